@@ -1,0 +1,1 @@
+"""The engine: from an app set and git to running services."""
