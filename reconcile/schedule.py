@@ -1,0 +1,158 @@
+"""When work runs: a trigger makes a row due, a claim sends its task, and a turn is the right to run it."""
+
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from celery import current_app
+from django.db import transaction
+from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.utils import timezone
+
+from reconcile.errors import ReconcileError
+from reconcile.models import Application, AppSet, Lease, Repository, Scheduled, Swarm
+
+Row = TypeVar("Row", bound=Scheduled)
+
+FETCHES, ROUTINE, URGENT = "fetches", "routine", "urgent"
+CLAIM = timedelta(seconds=60)
+"""How long a sent message may wait before it is presumed lost and sent again."""
+TURN = timedelta(seconds=90)
+LONGEST_BACKOFF = timedelta(minutes=30)
+
+
+@dataclass(frozen=True)
+class Route:
+    task: str
+    queue: str
+    urgent_queue: str
+
+
+ROUTES: dict[type[Scheduled], Route] = {
+    AppSet: Route("reconcile.load_app_set", FETCHES, FETCHES),
+    Repository: Route("reconcile.fetch", FETCHES, FETCHES),
+    Swarm: Route("reconcile.watch", FETCHES, FETCHES),
+    Application: Route("reconcile.reconcile", ROUTINE, URGENT),
+}
+
+
+class TurnLostError(ReconcileError):
+    """Another worker took over after this one stalled."""
+
+
+def trigger(rows: QuerySet[Row], *, urgent: bool = False, at: datetime | None = None) -> None:
+    """Make rows due. `at` is when the cause was seen: the task will use no observation older than that."""
+    now = timezone.now()
+    with transaction.atomic():
+        names = list(rows.values_list("name", flat=True))
+        if not names:
+            return
+        changes: dict[str, Any] = {"due_at": now, "triggered_at": _later(at or now)}
+        triggered = rows.model._default_manager.filter(name__in=names)
+        if urgent:
+            # Forget a message in the routine queue: it may be far back, and will find nothing to do.
+            changes |= {"urgent": True, "queued_until": Case(When(urgent=True, then=F("queued_until")))}
+        triggered.update(**changes)
+        send_due(triggered)
+
+
+def send_due(rows: QuerySet[Row]) -> None:
+    """Claim the due rows that are neither queued nor running, and send a task for each."""
+    now = timezone.now()
+    idle = rows.filter(_expired("queued_until", now), _expired("held_until", now), due_at__lte=now)
+    due = list(idle.order_by("-urgent", "due_at").values_list("name", "urgent"))
+    if due:
+        idle.filter(name__in=[name for name, _ in due]).update(queued_until=now + CLAIM)
+        transaction.on_commit(partial(_send, ROUTES[rows.model], due))
+
+
+def void_claims() -> None:
+    """Start afresh, when no other process can be working and the broker is new."""
+    for model in ROUTES:
+        model._default_manager.update(due_at=timezone.now(), queued_until=None, holder="", held_until=None)
+    Lease.objects.all().delete()
+
+
+def backoff(first: timedelta, failures: int) -> timedelta:
+    return min(first * 2 ** min(failures - 1, 20), LONGEST_BACKOFF)  # type: ignore[no-any-return]
+
+
+class Turn(Generic[Row]):
+    """One task's exclusive, expiring hold on a row."""
+
+    def __init__(self, row: Row, started_at: datetime) -> None:
+        self.row = row
+        self.started_at = started_at
+        self._renewed_at = started_at
+        self._leases: list[str] = []
+        self._held = type(row)._default_manager.filter(name=row.name, holder=row.holder)
+
+    @classmethod
+    def take(cls, model: type[Row], name: str) -> "Turn[Row] | None":
+        """None if the row is gone, running elsewhere or not due, which makes a doubled message harmless."""
+        now, holder = timezone.now(), secrets.token_hex(16)
+        rows = model._default_manager.filter(name=name)
+        # While it runs, the row is due when the turn expires: a killed task is run again, and a trigger shows.
+        taken = rows.filter(_expired("held_until", now), due_at__lte=now).update(
+            holder=holder, held_until=now + TURN, due_at=now + TURN, queued_until=None
+        )
+        row = next(iter(rows), None) if taken else None
+        return cls(row, now) if row else None
+
+    def renew(self) -> None:
+        """Call before each write, so that a worker that stalled past its turn writes nothing."""
+        now = timezone.now()
+        if now - self._renewed_at < TURN / 10:
+            return
+        until = now + TURN
+        due_at = Case(When(due_at=F("held_until"), then=Value(until)), default=F("due_at"))
+        leases = Lease.objects.filter(holder=self.row.holder)
+        if not self._held.update(held_until=until, due_at=due_at) or leases.update(held_until=until) < len(self._leases):
+            raise TurnLostError(f"another worker took over {self.row.name}")
+        self._renewed_at = now
+
+    def lease(self, names: Iterable[str]) -> bool:
+        """Become the only writer of all these releases until the turn ends, or of none of them."""
+        now, wanted = timezone.now(), sorted(set(names) - set(self._leases))
+        if not wanted:
+            return True
+        with transaction.atomic():
+            leases = Lease.objects.filter(name__in=wanted)
+            leases.filter(held_until__lt=now).delete()
+            fresh = [Lease(name=name, holder=self.row.holder, held_until=now + TURN) for name in wanted]
+            Lease.objects.bulk_create(fresh, ignore_conflicts=True)
+            if leases.exclude(holder=self.row.holder).exists():
+                transaction.set_rollback(True)
+                return False
+        self._leases += wanted
+        return True
+
+    def finish(self, due_at: datetime, **changes: object) -> bool:
+        """Save the changes and end the turn. False if the row is gone or the turn was lost."""
+        if self._leases:
+            Lease.objects.filter(holder=self.row.holder).delete()
+        changes |= {"holder": "", "held_until": None}
+        if self._held.filter(due_at=F("held_until")).update(due_at=due_at, urgent=False, **changes):
+            return True
+        # A trigger arrived meanwhile, and causes one more turn.
+        finished = bool(self._held.update(**changes))
+        send_due(type(self.row)._default_manager.filter(name=self.row.name))
+        return finished
+
+
+def _expired(field: str, now: datetime) -> Q:
+    return Q(**{f"{field}__isnull": True}) | Q(**{f"{field}__lt": now})
+
+
+def _later(moment: datetime) -> Case:
+    return Case(When(triggered_at__gt=moment, then=F("triggered_at")), default=Value(moment))
+
+
+def _send(route: Route, due: list[tuple[str, bool]]) -> None:
+    with current_app.producer_or_acquire() as producer:
+        for name, urgent in due:
+            queue = route.urgent_queue if urgent else route.queue
+            current_app.send_task(route.task, (name,), queue=queue, producer=producer, ignore_result=True)

@@ -1,0 +1,1 @@
+"""The contracts through which a companion package replaces or adds behaviour."""

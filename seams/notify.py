@@ -1,0 +1,34 @@
+"""The notify seam: who hears about events."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+EventType = Literal[
+    "sync-started",
+    "sync-succeeded",
+    "sync-failed",
+    "drift-detected",
+    "live-drift-detected",
+    "drift-converged",
+    "resources-pruned",
+    "prune-failed",
+    "self-update-issued",
+    "health-degraded",
+    "health-recovered",
+    "reconcile-failed",
+    "suspended",
+    "resumed",
+]
+
+
+@dataclass(frozen=True)
+class Event:
+    application: str
+    swarm: str
+    type: EventType
+    at: datetime
+    revision: str = ""
+    message: str = ""
+    actor: str = ""
+    project: str = ""
