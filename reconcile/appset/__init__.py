@@ -1,0 +1,1 @@
+"""applications.yaml: its types and its loading."""

@@ -1,0 +1,1 @@
+"""Where files come from: git, a folder, chart repositories and mounted secrets."""
