@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Protocol
+
+from seams.registry import List
 
 EventType = Literal[
     "sync-started",
@@ -32,3 +34,11 @@ class Event:
     message: str = ""
     actor: str = ""
     project: str = ""
+
+
+class Notifier(Protocol):
+    def notify(self, event: Event) -> None:
+        """Called in order, on a thread of the notifier's own, once the event is stored."""
+
+
+notifiers: List[Notifier] = List("notify")

@@ -1,0 +1,70 @@
+"""The embedded controller: the HTTP server, the workers and beat in one process."""
+
+import logging
+import os
+import threading
+from importlib.metadata import version
+
+import django
+from django.core.management import call_command
+from django.db import DatabaseError, connection
+
+from cdproject import datafolder, logs
+from cdproject.flags import Configuration
+from cdproject.server import Server, ServerError
+from reconcile.errors import ReconcileError
+from seams import authz, report
+from seams.registry import SeamError
+
+REFUSALS = (authz.NotReadyError, datafolder.DataFolderError, DatabaseError, ReconcileError, SeamError, ServerError)
+
+log = logging.getLogger(__name__)
+
+
+def run(flags: Configuration) -> int:
+    """Serve until told to stop, and return the exit status."""
+    os.umask(0o077)
+    logs.configure(flags.log_level, flags.log_format)
+    try:
+        return _serve(flags)
+    except REFUSALS as error:
+        log.error("cannot start", extra={"error": str(error)})
+        return 1
+
+
+def _serve(flags: Configuration) -> int:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "cdproject.settings"
+    django.setup(set_prefix=False)
+    from cdproject.workers import Workers
+    from notify.publish import drain
+
+    authz.authorizer.get().ready()
+    datafolder.lock(flags.reconcile.data)
+    log.info("starting", extra={"version": version("swarmcli-cd"), "data": flags.reconcile.data})
+    log.info("seams", extra=report.active())
+    server = Server(flags)
+    _migrate()
+    died = threading.Event()
+
+    def on_death() -> None:
+        died.set()
+        server.stop()
+
+    workers = Workers(on_death)
+    workers.start()
+    try:
+        server.serve_until_stopped()
+    finally:
+        failed = died.is_set()
+        workers.stop()
+        drain(seconds=2)
+    log.info("stopped")
+    return int(failed)
+
+
+def _migrate() -> None:
+    from django.db.migrations.executor import MigrationExecutor
+
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)

@@ -1,0 +1,78 @@
+"""Django's settings, all of which come from the environment and the installed companions."""
+
+import os
+from typing import Any
+
+import environ  # type: ignore[import-untyped]
+
+from accounts.credentials import read_credential
+from cdproject import datafolder
+from cdproject.flags import read_flags
+from seams.companions import discover
+
+_flags = read_flags(os.environ)
+_companions = discover(os.environ)
+_kept_key = datafolder.prepare(_flags.reconcile.data)
+
+RECONCILE = _flags.reconcile
+UI = _flags.ui
+
+SECRET_KEY = read_credential("SWARMCLI_CD_SECRET_KEY") or _kept_key
+DEBUG = False
+# The controller answers under whatever name reaches it, and no reply trusts that name.
+ALLOWED_HOSTS = ["*"]
+ROOT_URLCONF = "cdproject.urls"
+APPEND_SLASH = False
+TIME_ZONE = "UTC"
+USE_I18N = False
+LOGGING_CONFIG = None
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "reconcile",
+    "accounts",
+    "notify",
+    *_companions.apps,
+    "api",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    *(["whitenoise.middleware.WhiteNoiseMiddleware"] if UI else []),
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    *_companions.middleware,
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {"context_processors": ["django.template.context_processors.request"]},
+    }
+]
+STATIC_URL = "/assets/"
+WHITENOISE_USE_FINDERS = True
+
+_database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": RECONCILE.data / datafolder.DATABASE}
+if _url := read_credential("SWARMCLI_CD_DATABASE_URL"):
+    _database = environ.Env.db_url_config(_url)
+if _database.get("ENGINE") == "django.db.backends.sqlite3":
+    _database["OPTIONS"] = {
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+        # A transaction that starts as a reader fails at once, whatever the timeout, when it comes to write.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+    }
+DATABASES = {"default": _database | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+
+CELERY_BROKER_URL = read_credential("SWARMCLI_CD_BROKER_URL") or "memory://"
+
+SESSION_COOKIE_NAME = "swarmcli_cd_session"
+SESSION_COOKIE_AGE = 12 * 60 * 60
+CSRF_COOKIE_NAME = "swarmcli_cd_csrf"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _flags.tls_cert is not None
+
+globals().update(_companions.settings)

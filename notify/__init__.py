@@ -1,0 +1,1 @@
+"""The event log, and its delivery to the notifiers."""
