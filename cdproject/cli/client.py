@@ -82,7 +82,7 @@ class Client:
 
     def check_alive(self) -> None:
         with self._response("/healthz", self.timeout) as response:
-            if response.headers.get_content_type() == "text/html":
+            if response.read(16).strip() != b"ok":
                 raise self._stranger(response)
 
     def events(self, path: str, query: Mapping[str, object]) -> Iterator[tuple[str, Any]]:
@@ -111,7 +111,7 @@ class Client:
     ) -> Iterator[HTTPResponse]:
         headers = {"Accept": accept, "Content-Type": "application/json", "User-Agent": "swarmcli-cd"}
         if self._token:
-            headers["Authorization"] = f"Bearer {self._token}".encode().decode("latin-1")
+            headers["Authorization"] = f"Bearer {self._token}"
         try:
             with self._opener.open(Request(self.url + path, body, headers), timeout=timeout) as response:
                 if response.status >= 300:

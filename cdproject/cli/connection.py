@@ -2,11 +2,14 @@
 
 import ipaddress
 import os
+import re
 import ssl
 import urllib.request
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
+from accounts.credentials import CredentialError, read_credential
 from cdproject.cli.errors import CommandError
 
 TOKEN = "SWARMCLI_CD_ADMIN_TOKEN"
@@ -15,12 +18,14 @@ TOKEN_FILE = f"{TOKEN}_FILE"
 
 def parse_server(text: str) -> SplitResult:
     """The ValueError does not quote the text, which may hold a password."""
-    url = urlsplit(text.strip().rstrip("/"))
-    if "@" in url.netloc:
+    text = text.strip().rstrip("/")
+    if "@" in text:
         raise ValueError(f"must not hold a user or password; put the token in {TOKEN}")
-    if url.scheme not in ("http", "https") or not url.hostname or url.query or url.fragment or url.port == 0:
-        raise ValueError("must be a URL such as https://cd.example.com or http://127.0.0.1:8080")
-    return url
+    with suppress(ValueError):
+        url = urlsplit(text)
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0 and not re.search(r"[^!-~]|[?#]", text):
+            return url
+    raise ValueError("must be a URL such as https://cd.example.com or http://127.0.0.1:8080")
 
 
 def is_loopback(server: SplitResult) -> bool:
@@ -71,16 +76,12 @@ def token_variable() -> str:
 
 
 def read_token() -> str:
-    """Empty if none is set. No error names the file, since people put the token itself in that variable."""
-    token = os.environ.get(TOKEN, "")
-    if path := os.environ.get(TOKEN_FILE):
-        try:
-            token = Path(path).read_text(encoding="utf-8-sig", errors="replace")
-        except OSError as error:
-            raise CommandError(f"Cannot read the file that {TOKEN_FILE} names: {error.strerror}.") from None
-        if not token.strip():
-            raise CommandError(f"The file that {TOKEN_FILE} names is empty.")
-    token = token.strip()
-    if not token.isprintable():
-        raise CommandError(f"The token from {token_variable()} must be one line of text, with nothing else.")
+    """Empty if none is set."""
+    try:
+        token = read_credential(TOKEN)
+    except CredentialError as error:
+        # The path is left out, since people put the token itself in that variable.
+        raise CommandError(str(error).replace(f" {os.environ[TOKEN_FILE]}", " the file that it names", 1)) from None
+    if not (token.isascii() and token.isprintable()):
+        raise CommandError(f"The token from {token_variable()} must be one line of ASCII text, with nothing else.")
     return token
