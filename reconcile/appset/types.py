@@ -104,11 +104,6 @@ class Destination(Section):
 
     swarm: str = Field(default="", description="The swarm's name. Empty: the one that the controller runs in.")
 
-    @field_validator("swarm")
-    @classmethod
-    def _stripped(cls, swarm: str) -> str:
-        return swarm.strip()
-
 
 class Allow(Section):
     """What an application's releases may reach outside themselves."""

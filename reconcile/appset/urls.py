@@ -9,7 +9,7 @@ from urllib.parse import unquote
 _HOST = r"(?P<host>\w[\w.-]*|\[[0-9A-Fa-f:.]+\])"
 _USER = r"(?:(?P<user>\w[\w.+@-]*)@)?"
 _URL = re.compile(rf"(?P<scheme>(?i:https?|ssh))://{_USER}{_HOST}(?::(?P<port>[0-9]{{1,5}}))?(?P<path>/[^?#]*|)")
-_SCP = re.compile(rf"{_USER}{_HOST}:(?P<path>(?!//)[^-:@][^@]*)")
+_SCP = re.compile(rf"(?!(?i:https?|ssh|file):){_USER}{_HOST}:(?P<path>(?!//)[^-:@][^@]*)")
 _FILE = re.compile(r"(?i:file://(?:localhost)?)(/.*)")
 _CREDENTIAL = re.compile(r"(?i:https?://[^/]*@|[a-z]+://[^/@]*:[^/]*@)")
 _DEFAULT_PORTS = {"https": 443, "http": 80, "ssh": 22}
@@ -37,6 +37,12 @@ class RepositoryURL:
         except ValueError:
             return self.host in ("", "localhost")
 
+    def may_lead_to(self, other: "RepositoryURL") -> bool:
+        """Whether a submodule or a redirect may name the other: nothing remote reaches into our machine."""
+        if other.scheme == "file":
+            return self.scheme == "file"
+        return self.is_on_this_machine or not other.is_on_this_machine
+
     def with_path(self, path: str) -> "RepositoryURL":
         return parse_url(self.text.removesuffix(self.path) + path)
 
@@ -46,7 +52,7 @@ def parse_url(text: str) -> RepositoryURL:
     if _CREDENTIAL.match(text):
         raise ValueError(
             "must not hold a user name or password; put the token, or USER:TOKEN, in a secret "
-            "and give that secret's name as `credentials`"
+            "and give that secret's name as `credentials`, or set SWARMCLI_CD_GIT_TOKEN"
         )
     url = _parse(text) if text.isprintable() and len(text) <= _LONGEST else None
     if url is None or url.port > 65535:

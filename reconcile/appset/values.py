@@ -30,7 +30,6 @@ def _matching(pattern: str, description: str) -> Callable[[str], str]:
 
 
 def _line(text: str) -> str:
-    text = text.strip()
     if not text:
         raise ValueError("must not be empty")
     if not text.isprintable():
@@ -41,7 +40,7 @@ def _line(text: str) -> str:
 
 def read_flag(value: object) -> bool | None:
     """What a value means where a boolean is expected, or None if it is not one."""
-    return _FLAGS.get(str(value).strip().lower()) if isinstance(value, str | bool) else None
+    return _FLAGS.get(str(value).lower()) if isinstance(value, str | bool) else None
 
 
 def _flag(value: object) -> bool:
@@ -52,7 +51,7 @@ def _flag(value: object) -> bool:
 
 def _duration(value: object) -> timedelta:
     if not isinstance(value, timedelta):
-        value = parse_duration(str(value).strip()) // 1000 * _MICROSECOND
+        value = parse_duration(str(value)) // 1000 * _MICROSECOND
     if value < timedelta(0):
         raise ValueError("must not be negative")
     return value
