@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
-from yaml.cyaml import CParser
 
 from reconcile import limits
 from reconcile.errors import InputError, Problem
@@ -31,6 +30,7 @@ _TAG = "tag:yaml.org,2002:"
 _TAGGED_TYPES = {_TAG + "int": int, _TAG + "float": float, _TAG + "bool": bool, _TAG + "null": type(None)}
 # Text that other readers take for a boolean, a merge, a date or a number in base 60.
 _AMBIGUOUS = re.compile(r"(?i:y|n|yes|no|on|off)|<<|=|[0-9]{4}-[0-9].*|[-+]?[0-9][0-9_]*(?::[0-9._]+)+")
+_TOO_DEEP = f"is nested deeper than the limit of {limits.YAML_DEPTH} levels"
 _ODD_LINE_BREAK = re.compile("[\t\r\x85\u2028\u2029]")
 
 
@@ -155,6 +155,8 @@ def _resolve(text: str) -> Scalar:
 
 def _syntax_problem(name: str, data: bytes, error: yaml.MarkedYAMLError) -> Problem:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
+    if "nesting depth" in str(error.problem):
+        return Problem(name, _TOO_DEEP, line)
     message = f"invalid YAML: {error.problem}"
     if error.context and error.context_mark:
         message += f" {error.context} that starts on line {error.context_mark.line + 1}"
@@ -170,7 +172,7 @@ class _Reader:
     def __init__(self, data: bytes, name: str) -> None:
         self.problems: list[Problem] = []
         self._name = name
-        self._next: Any = CParser(data).get_event
+        self._next: Any = yaml.CBaseLoader(data).get_event
         self._anchors: dict[str, _Node | None] = {}
         self._nodes = 0
         self._characters = 0
@@ -270,7 +272,7 @@ class _Reader:
         self._nodes += nodes
         self._characters += characters
         if depth > limits.YAML_DEPTH:
-            excess = f"is nested deeper than the limit of {limits.YAML_DEPTH} levels"
+            excess = _TOO_DEEP
         elif self._nodes > limits.YAML_NODES:
             excess = f"expands past the limit of {limits.YAML_NODES:,} YAML nodes"
         elif self._characters > limits.RELEASE_BYTES:

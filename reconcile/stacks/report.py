@@ -1,0 +1,95 @@
+"""What one conversion has found wrong so far, and how much input it has used."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from reconcile import limits
+from reconcile.errors import InputError, Problem
+from reconcile.stacks.places import Place
+
+MOST_OTHER_PLACES = 5
+
+
+class ReportedError(Exception):
+    """A value cannot be used, and the report already says why."""
+
+
+@dataclass(frozen=True)
+class _Finding:
+    kind: Literal["error", "warning", "unset"]
+    problem: Problem
+    service: str | None
+
+
+class Report:
+    def __init__(self) -> None:
+        self.service: str | None = None
+        """The service being read. If its profile turns out to be off, what was found in it is dropped."""
+        self.secret_values: set[str] = set()
+        self._findings: list[_Finding] = []
+        self._values = 0
+        self._characters = 0
+
+    def add(self, *problems: Problem) -> None:
+        self._findings += (_Finding("error", problem, self.service) for problem in problems)
+
+    def error(self, place: Place, message: str) -> None:
+        self.add(place.problem(message))
+
+    def warn(self, place: Place, message: str) -> None:
+        self._findings.append(_Finding("warning", place.problem(message), self.service))
+
+    def unset(self, place: Place, variable: str) -> None:
+        self._findings.append(_Finding("unset", place.problem(variable), self.service))
+
+    def forget(self, services: Collection[str]) -> None:
+        self._findings = [finding for finding in self._findings if finding.service not in services]
+
+    def spend(self, place: Place, values: int, characters: int = 0) -> None:
+        """Count what variables, port ranges, include and extends multiply, and stop at the limits."""
+        self._values += values
+        self._characters += characters
+        if self._values > limits.YAML_NODES:
+            raise InputError([place.problem(f"the stack expands past the limit of {limits.YAML_NODES:,} values")])
+        if self._characters > limits.RELEASE_BYTES:
+            mebibytes = limits.RELEASE_BYTES // limits.MIB
+            raise InputError([place.problem(f"the stack expands past the limit of {mebibytes} MiB a release")])
+
+    def raise_errors(self) -> None:
+        errors = sorted(self._problems("error"), key=lambda problem: (problem.file, problem.line or 0))
+        if unset := self._problems("unset"):
+            errors.insert(0, _unset_problem(unset))
+        if errors:
+            raise InputError(errors)
+
+    def warnings(self) -> tuple[str, ...]:
+        """One line for each kind of warning, however many services earn it."""
+        alike: dict[tuple[str, str], list[Problem]] = {}
+        for problem in self._problems("warning"):
+            alike.setdefault((problem.key.rpartition(".")[2], problem.message), []).append(problem)
+        return tuple(f"{first}{_also(others)}" for first, *others in alike.values())
+
+    def _problems(self, kind: str) -> list[Problem]:
+        return list(dict.fromkeys(finding.problem for finding in self._findings if finding.kind == kind))
+
+
+def _also(others: list[Problem]) -> str:
+    shown = ", ".join(other.key or f"{other.file}:{other.line}" for other in others[:MOST_OTHER_PLACES])
+    more = f" and {len(others) - MOST_OTHER_PLACES} more" if len(others) > MOST_OTHER_PLACES else ""
+    return f" (also at {shown}{more})" if others else ""
+
+
+def _unset_problem(uses: list[Problem]) -> Problem:
+    first = uses[0]
+    first_uses = {use.message: use for use in reversed(uses)}
+    names = ", ".join(
+        name if use is first else f"{name} ({'line ' if use.file == first.file else use.file + ':'}{use.line})"
+        for name, use in sorted(first_uses.items())
+    )
+    remedy = (
+        "set each in .env beside the stack file or in the application's env, envFiles or envSecrets, "
+        f"or give a default, as in ${{{first.message}:-value}}; write $$ for a literal $ "
+        "(unsetVariables: empty makes them empty)"
+    )
+    return Problem(first.file, f"no value for {names}; {remedy}", first.line, first.key)
