@@ -38,7 +38,7 @@ def load_app_set(data: bytes, name: str) -> AppSet:
     if isinstance(defaults, dict) and isinstance(applications := written.get("applications"), list):
         _refuse_too_many(document, applications, defaults)
         written["applications"] = [with_defaults(application, defaults) for application in applications]
-    declared = _without_blanks(written)
+    declared = _without_blanks(AppSet, written)
     faults += broken_rules(declared)
     try:
         app_set = AppSet.model_validate(declared, by_name=False)
@@ -70,12 +70,15 @@ def _as_typed(document: Document, path: KeyPath, value: Any) -> Any:
     return None if value is None else text.strip()
 
 
-def _without_blanks(value: Any) -> Any:
-    """A key with no value is a key that was not written. Only a variable can be empty."""
-    if isinstance(value, dict):
-        kept = ((key, item) for key, item in value.items() if item not in (None, "") or key not in _every_key())
-        return {key: item if key == "env" else _without_blanks(item) for key, item in kept}
-    return [_without_blanks(item) for item in value] if isinstance(value, list) else value
+def _without_blanks(model: type[Section] | None, value: Any) -> Any:
+    """A section's key with no value is a key that was not written."""
+    if model and isinstance(value, list):
+        return [_without_blanks(model, item) for item in value]
+    if model and isinstance(value, dict):
+        keys = _keys(model)
+        kept = (key for key in value if value[key] not in (None, "") or key not in keys)
+        return {key: _without_blanks(keys.get(key), value[key]) for key in kept}
+    return value
 
 
 def _file_faults(api_version: Any, defaults: Any) -> Iterator[Fault]:
@@ -84,7 +87,7 @@ def _file_faults(api_version: Any, defaults: Any) -> Iterator[Fault]:
     if isinstance(defaults, dict):
         yield from ((("defaults", key), "cannot be a default") for key in PERSONAL_KEYS if key in defaults)
     try:
-        Application.model_validate(_without_blanks(defaults), by_name=False)
+        Application.model_validate(_without_blanks(Application, defaults), by_name=False)
     except ValidationError as error:
         faults = (_fault(Application, detail) for detail in error.errors() if detail["type"] != "missing")
         yield from ((("defaults", *path), message) for path, message in faults)
@@ -127,11 +130,6 @@ def _keys(model: type[Section]) -> dict[str, type[Section] | None]:
         kinds = (kind for kind in (field.annotation, *get_args(field.annotation)) if isinstance(kind, type))
         keys[field.alias or name] = next((kind for kind in kinds if issubclass(kind, Section)), None)
     return keys
-
-
-@cache
-def _every_key(model: type[Section] = AppSet) -> frozenset[str]:
-    return frozenset(_keys(model)).union(*(_every_key(inner) for inner in _keys(model).values() if inner))
 
 
 def _where_written(document: Document, path: KeyPath) -> KeyPath:

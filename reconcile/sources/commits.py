@@ -99,7 +99,7 @@ class GitEntry(NamedTuple):
         try:
             reason = self.store.failure_note(self.id).read_text()
         except FileNotFoundError:
-            reason = "it has no URL in .gitmodules; add it with `git submodule add`"
+            reason = "it was not fetched; check that it has a URL in .gitmodules"
         raise FileError(f"the submodule {self.path} cannot be read: {reason}")
 
 

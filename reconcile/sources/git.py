@@ -34,6 +34,8 @@ _FIXED = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_NO_LAZY_FETCH": "1",
 }
+# An older git would ignore our configuration, and with it the rule about redirects.
+_OLDEST = (2, 32)
 _TOTAL_PER_SILENCE = 15
 _KEPT_ERROR_BYTES = 64 * limits.KIB
 
@@ -55,6 +57,8 @@ class Outcome:
 
 class Git:
     def __init__(self, silence: float) -> None:
+        if git.Git("/").version_info < _OLDEST:
+            raise GitError("git 2.32 or newer is needed; upgrade it")
         self.silence = silence
         """The seconds for which git may show no progress."""
         self.deadline = silence * _TOTAL_PER_SILENCE
@@ -144,4 +148,5 @@ def _kill(process: Process) -> None:
 
 def _authorities() -> dict[str, str]:
     """Git built with GnuTLS reads only its own variables, so the usual ones are renamed."""
-    return {ours: value for ours, names in _CA_VARIABLES.items() for name in names[::-1] if (value := os.getenv(name))}
+    found = {ours: next(filter(None, map(os.getenv, names)), "") for ours, names in _CA_VARIABLES.items()}
+    return {ours: str(Path(path).absolute()) for ours, path in found.items() if path}

@@ -20,7 +20,7 @@ from reconcile.sources.credentials import Credential, read_credential
 from reconcile.sources.git import Git, GitError, GitTimeoutError, one_line
 from reconcile.sources.mounted import MountedSecrets
 from reconcile.sources.objects import DAMAGE_MARK, Objects
-from reconcile.sources.submodules import absent_submodules, fetch_submodules
+from reconcile.sources.submodules import Submodule, absent_submodules, fetch_submodules
 from reconcile.sources.transfer import Transfer, UnexplainedFetchError
 
 __all__ = ["Commit", "GitError", "Mirrors", "Remote"]
@@ -128,12 +128,13 @@ class Mirrors:
         self._prepare(store.folder)
         transfer.fetch(url, names.refspecs(revisions), "--update-shallow")
         commits: dict[str, str | GitError] = {}
+        tried: set[Submodule] = set()
         for revision in revisions:
             try:
                 if names.is_commit_id(revision) and not store.find_commit(revision):
                     transfer.fetch_commit(url, revision)
                 commit = names.resolve(store, url.text, revision)
-                fetch_submodules(transfer, store, url, commit)
+                fetch_submodules(transfer, store, url, commit, tried)
                 commits[revision] = commit
             except (GitError, FileError) as error:
                 if self._git.closed.is_set() or (store.folder / DAMAGE_MARK).exists():
@@ -157,9 +158,14 @@ class Mirrors:
         locks = [*mirror.glob("*.lock"), *mirror.glob("refs/**/*.lock")]
         for leftover in [*locks, *mirror.glob("objects/pack/*tmp[_-]*"), *mirror.glob("objects/pack/*.keep")]:
             leftover.unlink(missing_ok=True)
-        if isinstance(error, UnexplainedFetchError) and self._git.run(mirror, "fsck", "--progress").status > 0:
+        if isinstance(error, UnexplainedFetchError) and self._is_damaged(mirror):
             (mirror / DAMAGE_MARK).touch()
         return not _is_usable(mirror) or (bool(locks) and not isinstance(error, GitTimeoutError))
+
+    def _is_damaged(self, mirror: Path) -> bool:
+        """Faults that the history itself has, such as a malformed date, are not damage."""
+        checked = self._git.run(mirror, "fsck", "--progress", "--no-dangling")
+        return checked.status > 0 and bool(checked.output or re.search(r"(?m)^(error|fatal): ", checked.errors))
 
     def _delete(self, mirror: Path) -> None:
         self._objects.release(mirror)

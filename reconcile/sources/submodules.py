@@ -5,20 +5,25 @@ import posixpath
 import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from reconcile import limits
 from reconcile.appset.urls import RepositoryURL, parse_url
 from reconcile.sources.commits import SUBMODULE, GitEntry, Store
 from reconcile.sources.git import Git, GitError, GitTimeoutError
 from reconcile.sources.transfer import Transfer
 from reconcile.sources.tree import Kind, decode_name
 
-MOST_SUBMODULES = 100
+MOST_SUBMODULES = 500
+_TOO_MANY = f"the commit has more than the limit of {MOST_SUBMODULES} submodules"
 _PAUSE_AFTER_A_HANG = 600
 _SETTING = re.compile(r"submodule\.(.*)\.(path|url)\n(.*)", re.DOTALL)
+
+
+class _RefusedURLError(GitError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -31,26 +36,27 @@ class Submodule:
 def absent_submodules(git: Git, store: Store, url: RepositoryURL, commit: str) -> Iterator[Submodule]:
     """The submodules at any depth that the mirror lacks. One that the caller then fetches is looked into too."""
     pending = list(_submodules(git, store, url, commit))
-    seen: set[str] = set()
+    seen: set[Submodule] = set()
     while pending:
         submodule = pending.pop()
-        if submodule.commit in seen:
+        if submodule in seen:
             continue
-        seen.add(submodule.commit)
+        seen.add(submodule)
         if len(seen) > MOST_SUBMODULES:
-            raise GitError(f"commit {commit} has more than the limit of {MOST_SUBMODULES} submodules")
+            raise GitError(_TOO_MANY)
         if not store.find_commit(submodule.commit):
             yield submodule
         if store.find_commit(submodule.commit):
-            try:
+            with suppress(_RefusedURLError):
                 pending += _submodules(git, store, _url(submodule, store), submodule.commit)
-            except RefusedSubmoduleError:
-                continue
 
 
-def fetch_submodules(transfer: Transfer, store: Store, url: RepositoryURL, commit: str) -> None:
+def fetch_submodules(transfer: Transfer, store: Store, url: RepositoryURL, commit: str, tried: set[Submodule]) -> None:
     """A failure is only noted, since it must not stop the applications that never read that submodule."""
     for submodule in absent_submodules(transfer.git, store, url, commit):
+        if submodule in tried:
+            continue
+        tried.add(submodule)
         note = store.failure_note(submodule.commit)
         try:
             _fetch(transfer, store, submodule)
@@ -58,10 +64,6 @@ def fetch_submodules(transfer: Transfer, store: Store, url: RepositoryURL, commi
         except GitError as error:
             transfer.git.refuse_if_closed()
             note.write_text(str(error))
-
-
-class RefusedSubmoduleError(GitError):
-    """Its URL is not one that we fetch from."""
 
 
 def _fetch(transfer: Transfer, store: Store, submodule: Submodule) -> None:
@@ -94,11 +96,11 @@ def _url(submodule: Submodule, store: Store) -> RepositoryURL:
         if parent.scheme == "https" and url.origin == ("ssh", parent.host, 22):
             url = parent.with_path("/" + url.path.lstrip("/"))
     except ValueError as error:
-        raise RefusedSubmoduleError(f"its URL in .gitmodules {error}") from None
+        raise _RefusedURLError(f"its URL in .gitmodules {error}") from None
     if url.scheme == "file" and Path(url.path).resolve().is_relative_to(store.folder.parent):
-        raise RefusedSubmoduleError("its URL in .gitmodules is one of the controller's mirrors; give its real URL")
+        raise _RefusedURLError("its URL in .gitmodules is one of the controller's mirrors; give its real URL")
     if not parent.may_lead_to(url):
-        raise RefusedSubmoduleError(
+        raise _RefusedURLError(
             "a remote repository may not read from the controller's own machine; give a remote URL in .gitmodules"
         )
     return url
@@ -107,7 +109,7 @@ def _url(submodule: Submodule, store: Store) -> RepositoryURL:
 def _submodules(git: Git, store: Store, url: RepositoryURL, commit: str) -> Iterator[Submodule]:
     root = store.root(commit)
     listed = root.child(".gitmodules")
-    if listed is None or listed.kind is not Kind.FILE or len(listed.content() or b"") not in range(1, limits.MIB):
+    if listed is None or listed.kind is not Kind.FILE or not listed.content():
         return
     for path, written_url in _declared(git, store.folder, listed.id):
         if (entry := _entry(root, path)) and entry.mode == SUBMODULE:
@@ -121,7 +123,7 @@ def _entry(root: GitEntry, path: str) -> GitEntry | None:
     return entry
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=128)
 def _declared(git: Git, mirror: Path, blob: str) -> list[tuple[str, str]]:
     """Each path and URL in a .gitmodules file."""
     listed = git.run(mirror, "config", "--no-includes", "--null", "--list", "--blob", blob)
@@ -130,4 +132,6 @@ def _declared(git: Git, mirror: Path, blob: str) -> list[tuple[str, str]]:
     modules: dict[str, dict[str, str]] = {}
     for setting in filter(None, map(_SETTING.fullmatch, decode_name(listed.output).split("\0"))):
         modules.setdefault(setting[1], {})[setting[2]] = setting[3]
+    if len(modules) > MOST_SUBMODULES:
+        raise GitError(_TOO_MANY)
     return [(module["path"], module["url"]) for module in modules.values() if len(module) == 2]

@@ -16,7 +16,8 @@ _MOST_REDIRECTS = 5
 _REDIRECTED = re.compile(r"The requested URL returned error: 30[12378]")
 _LOCATION = re.compile(r"<= Recv header: location: *(\S+)", re.IGNORECASE)
 _TRACE = {"GIT_TRACE_CURL": "1", "GIT_TRACE_CURL_NO_DATA": "1"}
-_PROGRESS = re.compile(r"(?:remote: )?(?:\w+ (?:objects|deltas)|Total|Checking connectivity)\b|From | [ *+=-] |$")
+_CHATTER = re.compile(r"(?:remote: )?(?:\w+ (?:objects|deltas|connectivity)|Total)\b|From | [ *+=-] |warning: |$")
+_PREAMBLE = re.compile(r"^(?:fatal|error): (?:unable to access '.*?': )?")
 _SCAN = "`ssh-keyscan -p {port} {host}`"
 _CAUSES = {
     "REMOTE HOST IDENTIFICATION HAS CHANGED": (
@@ -64,9 +65,9 @@ class Transfer:
             if outcome.status == 0:
                 return
             if url.scheme == "ssh" or not _REDIRECTED.search(outcome.errors):
-                break
+                raise self._failure(url, outcome.errors)
             url = self._redirect(url)
-        raise self._failure(url, outcome.errors)
+        raise GitError(f"cannot fetch {url.text}: it redirects too many times; give the repository's final URL")
 
     def fetch_commit(self, url: RepositoryURL, commit: str, *options: str) -> None:
         """Ask for a commit that is on no branch or tag. A server may refuse that, or not have it."""
@@ -96,14 +97,12 @@ class Transfer:
         )
 
     def _failure(self, url: RepositoryURL, errors: str) -> GitError:
-        lines = [line for line in self._masked(errors).splitlines() if not _PROGRESS.match(line)]
-        said = "; ".join(re.sub(r"^(fatal|error): (unable to access '.*?': )?", "", line).strip() for line in lines[:3])
+        lines = [line for line in errors.splitlines() if not _CHATTER.match(line)]
+        said = one_line(self._masked("; ".join(_PREAMBLE.sub("", line).strip() for line in lines[:3])))
         for pattern, cause in _CAUSES.items():
             if any(re.search(pattern, line[:500].replace(url.path, "")) for line in lines):
-                return GitError(
-                    f"cannot fetch {url.text}: {cause.format(host=url.host, port=url.port, detail=one_line(said))}"
-                )
-        return UnexplainedFetchError(f"cannot fetch {url.text}: {one_line(said) or 'git ended without a reason'}")
+                return GitError(f"cannot fetch {url.text}: {cause.format(host=url.host, port=url.port, detail=said)}")
+        return UnexplainedFetchError(f"cannot fetch {url.text}: {said or 'git ended without a reason'}")
 
     def _masked(self, text: str) -> str:
         return self.credential.mask(text) if self.credential else text

@@ -68,9 +68,11 @@ class HttpServer(_Server):
         return f"{'https' if self.authority else 'http'}://127.0.0.1:{self.port}/{name}"
 
     def finish_request(self, request, address):
-        with suppress(OSError):
-            with self.authority.context.wrap_socket(request, server_side=True) if self.authority else request as peer:
-                super().finish_request(peer, address)
+        with suppress(OSError), self._secured(request) as peer:
+            super().finish_request(peer, address)
+
+    def _secured(self, peer):
+        return self.authority.context.wrap_socket(peer, server_side=True) if self.authority else peer
 
 
 class _HttpHandler(BaseHTTPRequestHandler):
