@@ -1,0 +1,1 @@
+"""Turns a chart and its values into a manifest."""
