@@ -7,6 +7,7 @@ import json
 import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from difflib import get_close_matches
 from http.client import HTTPException, HTTPResponse
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from urllib.parse import quote, urlencode
 from urllib.request import Request
 
 from cdproject.cli import connection
-from cdproject.cli.errors import CommandError, NotFoundError, UnavailableError, nearest
+from cdproject.cli.errors import CommandError, NotFoundError, UnavailableError
 
 API = "/api/v1"
 TIMEOUT = 30.0
@@ -77,27 +78,21 @@ class Client:
         except NotFoundError:
             if name in (known := self.names()):
                 raise
-            advice = nearest(name, known) or " `swarmcli-cd app list` shows them all."
-            raise NotFoundError(f"There is no application named {name}.{advice}") from None
+            near = get_close_matches(name.lower(), known, n=1)
+            advice = f"Did you mean {near[0]}?" if near else "`swarmcli-cd app list` shows them all."
+            raise NotFoundError(f"There is no application named {name}. {advice}") from None
 
     def check_alive(self) -> None:
         with self._response("/healthz", self.timeout) as response:
             if response.read(16).strip() != b"ok":
                 raise self._stranger(response)
 
-    def events(self, path: str, query: Mapping[str, object]) -> Iterator[tuple[str, Any]]:
-        """The type and JSON data of each server-sent event."""
+    def events(self, path: str, query: Mapping[str, object]) -> Iterator[Any]:
+        """The JSON data of each server-sent event."""
         with self._response(f"{path}?{urlencode(query)}", STREAM_TIMEOUT, accept="text/event-stream") as response:
             if response.headers.get_content_type() != "text/event-stream":
                 raise self._stranger(response)
-            kind = ""
-            for line in response:
-                field, _, value = line.partition(b":")
-                if field == b"event":
-                    kind = value.strip().decode()
-                elif field == b"data":
-                    yield kind, json.loads(value)
-                    kind = ""
+            yield from (json.loads(line.removeprefix(b"data:")) for line in response if line.startswith(b"data:"))
 
     def _document(self, path: str, key: str, body: bytes | None) -> dict[str, Any]:
         with self._response(path, self.timeout, body) as response:
@@ -160,7 +155,7 @@ class Client:
         if response.status == 401:
             return CommandError(f"{self.url} needs a token. Set {connection.TOKEN} or {connection.TOKEN_FILE}.")
         if response.status == 404:
-            return NotFoundError(f"{self.url} answered: {error}")
+            return NotFoundError(f"The controller answered: {error}")
         if response.status >= 500:
             return UnavailableError(f"The controller failed with HTTP {response.status}: {error}")
         return CommandError(f"The controller refused: {error}")

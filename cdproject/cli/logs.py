@@ -10,15 +10,18 @@ from cdproject.cli.client import Client, application_path
 from cdproject.cli.errors import CommandError
 from cdproject.cli.options import DEFAULT_SERVER, Application, CaCert, Format, Output, Server, Service
 from cdproject.cli.screen import Screen, Style, Styled
-from cdproject.cli.services import choose_service, service_names
 
 
 def logs(
     application: Application,
     service: Service,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing new lines.")] = False,
-    tail: Annotated[int | None, typer.Option("--tail", "-n", metavar="N", min=0, help="Start N lines back.")] = None,
-    since: Annotated[str | None, typer.Option(metavar="WHEN", help="Start at an RFC 3339 time, or as in 10m.")] = None,
+    tail: Annotated[
+        int | None, typer.Option("--tail", "-n", metavar="N", min=0, help="Start N lines back; 100 without --since.")
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="WHEN", help="Start at an RFC 3339 time, or a duration ago.")
+    ] = None,
     timestamps: Annotated[bool, typer.Option("--timestamps", "-t", help="Show each line's time.")] = False,
     server: Server = DEFAULT_SERVER,
     ca_cert: CaCert = None,
@@ -26,16 +29,18 @@ def logs(
 ) -> None:
     """Print the logs of a service's tasks."""
     client = Client.signed_in(server, ca_cert)
-    name = choose_service(application, service_names(client, application), service)
-    query = {"follow": str(follow).lower(), "tail": tail, "since": since}
+    path = application_path(application, "services", service, "logs")
+    query = {"follow": follow, "tail": tail, "since": since}
     screen = Screen.of(sys.stdout)
-    path = application_path(application, "services", name, "logs")
-    for _, entry in client.events(path, {key: value for key, value in query.items() if value is not None}):
-        if "error" in entry:
-            raise CommandError(f"Cannot read the logs of {name}: {entry['error']}")
-        if output is Format.JSON:
-            screen.verbatim(json.dumps(entry))
-        else:
-            prefix = f"{entry['timestamp']} " * timestamps + f"{entry['taskID'][:12]} | "
-            screen.verbatim(Styled(prefix, Style.DIM), entry["message"].rstrip("\r\n"))
-        screen.stream.flush()
+    with client.about(application):
+        for entry in client.events(path, {key: value for key, value in query.items() if value is not None}):
+            if "error" in entry:
+                raise CommandError(f"Cannot read the logs of {service}: {entry['error']}")
+            if output is Format.JSON:
+                screen.verbatim(json.dumps(entry))
+            else:
+                prefix = f"{entry['timestamp']} " * timestamps + f"{entry['taskID'][:12]} | "
+                screen.verbatim(Styled(prefix, Style.DIM), entry["message"].rstrip("\r\n"))
+            screen.stream.flush()
+    if follow:
+        raise CommandError("The controller ended the stream; it may be restarting.")

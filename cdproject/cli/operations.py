@@ -12,7 +12,6 @@ from cdproject.cli.errors import CommandError
 from cdproject.cli.follow import Follower
 from cdproject.cli.options import DEFAULT_SERVER, Application, CaCert, Format, Output, Server, Service, Timeout, checked
 from cdproject.cli.screen import Screen
-from cdproject.cli.services import choose_service, service_names
 from cdproject.cli.views.progress import showing_progress
 from cdproject.cli.views.words import at, caution, state
 
@@ -128,10 +127,8 @@ def restart(
     output: Output = Format.TEXT,
 ) -> None:
     """Give one service a rolling restart."""
-    client = Client.signed_in(server, ca_cert)
-    name = choose_service(application, service_names(client, application), service)
-    if Request(client, application, output, timeout, wait).run("restart", {}, name):
-        _say(f"Restarted {name}")
+    if Request(Client.signed_in(server, ca_cert), application, output, timeout, wait).run("restart", {}, service):
+        _say(f"Restarted {service}")
 
 
 def refresh(

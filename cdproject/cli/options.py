@@ -11,7 +11,6 @@ import typer
 from cdproject.cli.client import Client
 from cdproject.cli.connection import parse_server
 from cdproject.cli.errors import CommandError
-from cdproject.cli.services import service_names
 from reconcile.durations import SECOND, parse_duration
 
 DEFAULT_SERVER = "http://127.0.0.1:8080"
@@ -62,6 +61,11 @@ def _completion(list_names: Callable[[Client, dict[str, Any]], list[str]]) -> Ca
     return complete
 
 
+def _service_names(client: Client, params: dict[str, Any]) -> list[str]:
+    releases = client.application(params["application"])["status"].get("releases", ())
+    return [service["name"] for release in releases for service in release.get("services", ())]
+
+
 Server = Annotated[
     str,
     typer.Option(
@@ -90,7 +94,7 @@ Service = Annotated[
     typer.Argument(
         metavar="SERVICE",
         callback=checked(_not_blank),
-        autocompletion=_completion(lambda client, params: list(service_names(client, params["application"]))),
+        autocompletion=_completion(_service_names),
         help="The service's name on the swarm (shop_web) or in its stack file (web).",
     ),
 ]
