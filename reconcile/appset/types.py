@@ -32,6 +32,19 @@ DEFAULT_TIMEOUT = timedelta(minutes=5)
 _SERVICES = TypeAdapter(tuple[DockerName, ...])
 
 
+def _inheritable(schema: dict[str, Any]) -> None:
+    """An editor must not demand a key that `defaults` may supply."""
+    del schema["required"]
+
+
+def _whole_file(schema: dict[str, Any]) -> None:
+    """The keys that loading consumes."""
+    application = schema["properties"]["applications"]["items"]
+    schema["properties"]["apiVersion"] = {"const": "v1", "description": "The format's version."}
+    schema["properties"]["defaults"] = application | {"description": "Merged under every application."}
+    schema["patternProperties"] = {"^x-": {"description": "A place for YAML anchors."}}
+
+
 class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True,
@@ -76,6 +89,8 @@ class ChartSource(_OneRelease):
 class ComposeSource(_OneRelease):
     """Plain stack files, as `docker stack deploy` takes them."""
 
+    model_config = ConfigDict(json_schema_extra=_inheritable)
+
     files: tuple[RepositoryPath, ...] = Field(description="Stack files, merged in this order.")
     env_files: tuple[RepositoryPath, ...] = Field(
         default=(), description="Dotenv files that give variables their values."
@@ -88,6 +103,8 @@ class ComposeSource(_OneRelease):
 
 class Source(Section):
     """A git repository, and exactly one of `compose`, `chart` and `releaseFile`."""
+
+    model_config = ConfigDict(json_schema_extra=_inheritable)
 
     repo_url: GitURL = Field(description="An HTTPS or SSH URL with no credential in it, or an absolute local path.")
     revision: Revision = Field(description="A branch, a tag or a commit id.")
@@ -170,6 +187,8 @@ class SyncPolicy(Section):
 class Application(Section):
     """Something in git to keep running on a swarm."""
 
+    model_config = ConfigDict(json_schema_extra=_inheritable)
+
     name: Name = Field(description="Unique in the app set.")
     project: Name | None = Field(default=None, description="One of the app set's `projects`.")
     source: Source = Field(description="What to deploy.")
@@ -211,6 +230,8 @@ class Application(Section):
 
 class AppSet(Section):
     """The applications that a controller keeps running."""
+
+    model_config = ConfigDict(json_schema_extra=_whole_file)
 
     applications: tuple[Application, ...] = Field(description="May be empty, but must be present.")
     projects: tuple[Project, ...] = Field(default=(), description="Groups of applications, for access control.")

@@ -11,13 +11,14 @@ from typing import NamedTuple
 from reconcile.files import FileError
 from reconcile.sources.git import GitError, one_line
 from reconcile.sources.objects import Objects
-from reconcile.sources.tree import MOST_ENTRIES, Kind, TreeFiles, decode_name, too_large
+from reconcile.sources.tree import Kind, TreeFiles, decode_name, too_large
 
 SUBMODULE = 0o160000
 _FOLDER = 0o040000
 _KINDS = {_FOLDER: Kind.FOLDER, SUBMODULE: Kind.FOLDER, 0o120000: Kind.SYMLINK}
 _TREE_ENTRY = re.compile(rb"([0-7]+) ([^\0]+)\0(.{20})", re.DOTALL)
 _TREE_GROWTH = 8
+_MOST_CHANGES = 1_000_000
 _AUTHOR = re.compile(r"^author ([^<\n]*)", re.MULTILINE)
 _COMMITTED = re.compile(r"^committer .*> (\d{1,11}) ", re.MULTILINE)
 
@@ -120,25 +121,26 @@ class CommitFiles(TreeFiles[GitEntry]):
 def changed_paths(old: GitEntry, new: GitEntry) -> Iterator[str]:
     """The files and symlinks that differ, and the path of each changed submodule that cannot be read."""
     pending: list[tuple[str, GitEntry | None, GitEntry | None]] = [("", old, new)]
-    for _ in range(10 * MOST_ENTRIES):
+    for _ in range(_MOST_CHANGES):
         if not pending:
             return
-        path, before, after = pending.pop()
-        listings = [_listing(entry) if entry else {} for entry in (before, after)]
-        if None in listings:
+        path, old_entry, new_entry = pending.pop()
+        before, after = _children(old_entry), _children(new_entry)
+        if before is None or after is None:
             yield path
-        for name in {name for name, _ in (listings[0] or {}).items() ^ (listings[1] or {}).items()}:
-            pair = [
-                entry.child(name) if entry and has else None
-                for entry, has in zip((before, after), listings, strict=True)
-            ]
-            pending.append((f"{path}/{name}" if path else name, pair[0], pair[1]))
-    raise GitError(f"the two commits differ in more than the limit of {10 * MOST_ENTRIES:,} paths")
+        before, after = before or {}, after or {}
+        for name, entry in (before | after).items():
+            if before.get(name) != after.get(name):
+                pending.append((entry.path, before.get(name), after.get(name)))
+    raise GitError(f"the two commits differ in more than the limit of {_MOST_CHANGES:,} paths")
 
 
-def _listing(entry: GitEntry) -> dict[str, tuple[int, str]] | None:
+def _children(entry: GitEntry | None) -> dict[str, GitEntry] | None:
+    """None for what cannot be looked into."""
+    if entry is None:
+        return {}
     try:
-        return entry.listing() if entry.kind is Kind.FOLDER else None
+        return entry.children() if entry.kind is Kind.FOLDER else None
     except FileError:
         return None
 

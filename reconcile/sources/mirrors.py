@@ -9,17 +9,17 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from reconcile.appset.urls import RepositoryURL, parse_url
 from reconcile.files import FileError, VersionedFiles
-from reconcile.sources import revisions as names
 from reconcile.sources.commits import Commit, CommitFiles, Store, changed_paths
 from reconcile.sources.credentials import Credential, read_credential
 from reconcile.sources.git import Git, GitError, GitTimeoutError, one_line
 from reconcile.sources.mounted import MountedSecrets
 from reconcile.sources.objects import DAMAGE_MARK, Objects
+from reconcile.sources.revisions import is_commit_id, refspecs, resolve_revision
 from reconcile.sources.submodules import Submodule, absent_submodules, fetch_submodules
 from reconcile.sources.transfer import Transfer, UnexplainedFetchError
 
@@ -63,6 +63,7 @@ class Mirrors:
         self._default_token = default_token
         self._git = Git(timeout)
         self._objects = Objects(self._git)
+        self._files = lru_cache(maxsize=256)(self._open)
 
     def fetch(self, remote: Remote, revisions: Collection[str]) -> dict[str, str | GitError]:
         """Each revision's commit, or its own error. Raises GitError when the remote as a whole fails."""
@@ -73,7 +74,9 @@ class Mirrors:
                 try:
                     return self._fetch(transfer, store, url, revisions)
                 except GitError as error:
-                    if not self._repair(store.folder, error):
+                    if isinstance(error, UnexplainedFetchError) and self._is_damaged(store.folder):
+                        (store.folder / DAMAGE_MARK).touch()
+                    if _is_usable(store.folder):
                         raise
                     return self._fetch(transfer, store, url, revisions)
         except OSError as error:
@@ -89,7 +92,7 @@ class Mirrors:
             return False
 
     def files(self, remote: Remote, commit: str) -> VersionedFiles:
-        return CommitFiles(self._store_with(remote, commit).root(commit))
+        return self._files(remote, commit)
 
     def changed_paths(self, remote: Remote, old: str, new: str) -> frozenset[str]:
         store = self._store_with(remote, old, new)
@@ -97,7 +100,7 @@ class Mirrors:
 
     def resolve(self, remote: Remote, name: str) -> str:
         """The commit that a branch, a tag or an abbreviated id stood for at the last fetch."""
-        return names.resolve(self._store_with(remote), remote.url, name)
+        return resolve_revision(self._store_with(remote), remote.url, name)
 
     def is_ancestor(self, remote: Remote, commit: str, of: str) -> bool:
         """A commit is its own ancestor."""
@@ -122,18 +125,21 @@ class Mirrors:
         self._git.close()
         self._objects.release()
 
+    def _open(self, remote: Remote, commit: str) -> CommitFiles:
+        return CommitFiles(self._store_with(remote, commit).root(commit))
+
     def _fetch(
         self, transfer: Transfer, store: Store, url: RepositoryURL, revisions: Collection[str]
     ) -> dict[str, str | GitError]:
         self._prepare(store.folder)
-        transfer.fetch(url, names.refspecs(revisions), "--update-shallow")
+        transfer.fetch(url, refspecs(revisions), "--update-shallow")
         commits: dict[str, str | GitError] = {}
         tried: set[Submodule] = set()
         for revision in revisions:
             try:
-                if names.is_commit_id(revision) and not store.find_commit(revision):
+                if is_commit_id(revision) and not store.find_commit(revision):
                     transfer.fetch_commit(url, revision)
-                commit = names.resolve(store, url.text, revision)
+                commit = resolve_revision(store, url.text, revision)
                 fetch_submodules(transfer, store, url, commit, tried)
                 commits[revision] = commit
             except (GitError, FileError) as error:
@@ -153,15 +159,6 @@ class Mirrors:
                 self._git.run(mirror, "repack", "--geometric=2", "-d", "-n")
             self._objects.release(mirror)
 
-    def _repair(self, mirror: Path, error: GitError) -> bool:
-        """Clear up after a failed fetch, and tell whether another try could go better."""
-        locks = [*mirror.glob("*.lock"), *mirror.glob("refs/**/*.lock")]
-        for leftover in [*locks, *mirror.glob("objects/pack/*tmp[_-]*"), *mirror.glob("objects/pack/*.keep")]:
-            leftover.unlink(missing_ok=True)
-        if isinstance(error, UnexplainedFetchError) and self._is_damaged(mirror):
-            (mirror / DAMAGE_MARK).touch()
-        return not _is_usable(mirror) or (bool(locks) and not isinstance(error, GitTimeoutError))
-
     def _is_damaged(self, mirror: Path) -> bool:
         """Faults that the history itself has, such as a malformed date, are not damage."""
         checked = self._git.run(mirror, "fsck", "--progress", "--no-dangling")
@@ -169,8 +166,9 @@ class Mirrors:
 
     def _delete(self, mirror: Path) -> None:
         self._objects.release(mirror)
-        with suppress(FileNotFoundError):
-            (mirror / "HEAD").unlink()
+        self._files.cache_clear()
+        # Without HEAD, a mirror that is only half deleted is never used.
+        (mirror / "HEAD").unlink(missing_ok=True)
         shutil.rmtree(mirror, ignore_errors=True)
 
     def _credential(self, remote: Remote, url: RepositoryURL) -> Credential | None:
@@ -192,7 +190,7 @@ class Mirrors:
         if not _is_usable(store.folder):
             raise GitError(f"{remote.url} has not been fetched yet")
         for commit in commits:
-            if not names.is_commit_id(commit) or store.find_commit(commit) != commit:
+            if not is_commit_id(commit) or store.find_commit(commit) != commit:
                 raise GitError(f"commit {one_line(commit)} has not been fetched from {remote.url}")
         return store
 

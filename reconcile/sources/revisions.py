@@ -26,7 +26,7 @@ def refspecs(revisions: Iterable[str]) -> list[str]:
     return [f"+{pattern}*:{_local(pattern)}*" for pattern in sorted(patterns)]
 
 
-def resolve(store: Store, url: str, name: str) -> str:
+def resolve_revision(store: Store, url: str, name: str) -> str:
     if not _is_valid(name):
         raise GitError(f"{one_line(name)!r} is not the name of a branch or a tag, or a commit id")
     if is_commit_id(name):
@@ -39,13 +39,13 @@ def resolve(store: Store, url: str, name: str) -> str:
             raise GitError(
                 f"{url} has both a branch and a tag named {name}; write refs/heads/{name} or refs/tags/{name}"
             )
-        commit = tag or branch or _abbreviated(store, name)
+        commit = tag or branch or _by_other_spelling(store, name)
     if commit is None:
         raise GitError(f"{url} has no branch, tag or commit {name}; push it, or correct the revision")
     return commit
 
 
-def _abbreviated(store: Store, name: str) -> str | None:
+def _by_other_spelling(store: Store, name: str) -> str | None:
     if name.startswith("origin/"):
         return store.find_commit(_local(f"refs/heads/{name.removeprefix('origin/')}"))
     return store.find_commit(name) if _SHORT_ID.fullmatch(name) else None

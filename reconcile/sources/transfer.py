@@ -61,7 +61,10 @@ class Transfer:
 
     def fetch(self, url: RepositoryURL, refspecs: Sequence[str], *options: str) -> None:
         for _ in range(_MOST_REDIRECTS):
-            outcome = self._run(url, [*_FETCH.split(), *options, "--", url.text, *refspecs], {})
+            arguments = [*_FETCH.split(), *options, "--", url.text, *refspecs]
+            outcome = self._run(url, arguments, {})
+            if outcome.status and self._clear_leftovers():
+                outcome = self._run(url, arguments, {})
             if outcome.status == 0:
                 return
             if url.scheme == "ssh" or not _REDIRECTED.search(outcome.errors):
@@ -79,7 +82,15 @@ class Transfer:
             try:
                 return self.git.run(self.mirror, *arguments, variables=granted | variables)
             except GitTimeoutError as error:
+                self._clear_leftovers()
                 raise GitTimeoutError(f"cannot fetch {url.text}: {error}; check the server and the network") from None
+
+    def _clear_leftovers(self) -> bool:
+        """Delete what a killed git left behind, and tell whether a lock was in the way. We alone write the mirror."""
+        locks = [*self.mirror.glob("*.lock"), *self.mirror.glob("refs/**/*.lock")]
+        for path in [*locks, *self.mirror.glob("objects/pack/*tmp[_-]*"), *self.mirror.glob("objects/pack/*.keep")]:
+            path.unlink(missing_ok=True)
+        return bool(locks)
 
     def _redirect(self, url: RepositoryURL) -> RepositoryURL:
         """Git names a redirect's target only in its trace."""

@@ -122,7 +122,9 @@ def test_the_schema_describes_every_key_and_accepts_a_full_file():
     schema = AppSet.model_json_schema()
     assert all("description" in key for section in schema["$defs"].values() for key in section["properties"].values())
     written = yamlfile.load(EVERY_KEY.encode(), "").value
-    jsonschema.validate({key: written[key] for key in ("projects", "applications")}, schema)
+    jsonschema.validate(written | {"x-shared": 1, "defaults": {"source": {"revision": "main"}}}, schema)
+    with pytest.raises(jsonschema.ValidationError, match="sorce"):
+        jsonschema.validate(written | {"defaults": {"sorce": {}}}, schema)
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,16 @@ def test_moving_a_pin_changes_only_the_files_that_differ(mirrors, infra, library
     assert [before.version(path) == after.version(path) for path in ("lib/same", "lib/a")] == [True, False]
 
 
+def test_a_lock_that_a_killed_fetch_left_does_not_block_a_submodule(mirrors, infra, library, pinned, tmp_path):
+    infra.pin("lib", library.url, pinned)
+    fetch(mirrors, Remote(infra.url))
+    [branch] = tmp_path.glob("mirrors/*/refs/submodules/*/heads/main")
+    branch.with_suffix(".lock").touch()
+    infra.pin("lib", library.url, library.commit({"a": "moved"}))
+    assert fetch(mirrors, Remote(infra.url)).read("lib/a").data == b"moved"
+    assert list(branch.parent.iterdir()) == [branch]
+
+
 def test_a_commit_is_not_had_until_its_submodules_are(mirrors, infra, library, pinned):
     remote, old = Remote(infra.url), infra.pin("lib", library.url, pinned)
     infra.pin("lib", Repository(library.path.with_name("other")).url, "1" * 40)
