@@ -31,6 +31,7 @@ _TAGGED_TYPES = {_TAG + "int": int, _TAG + "float": float, _TAG + "bool": bool, 
 # Text that other readers take for a boolean, a merge, a date or a number in base 60.
 _AMBIGUOUS = re.compile(r"(?i:y|n|yes|no|on|off)|<<|=|[0-9]{4}-[0-9].*|[-+]?[0-9][0-9_]*(?::[0-9._]+)+")
 _TOO_DEEP = f"is nested deeper than the limit of {limits.YAML_DEPTH} levels"
+_NO_ANCHOR = "this *alias has no &anchor earlier in the same file; define one, or quote text that starts with *"
 _ODD_LINE_BREAK = re.compile("[\t\r\x85\u2028\u2029]")
 
 
@@ -60,6 +61,8 @@ class Document:
     """Plain data with text keys. Aliases are expanded to copies, so changing one part changes no other."""
     unread_line: int | None
     """Where a second document starts, if `load` was told to read only the first."""
+    nodes: int
+    """Its size with aliases expanded."""
     _root: _Node = field(repr=False)
 
     def line(self, path: KeyPath) -> int | None:
@@ -105,7 +108,7 @@ def load(data: bytes, name: str, *, first_only: bool = False) -> Document:
         reader.problems.append(Problem(name, "a second YAML document starts here; keep one to a file", unread_line))
     if reader.problems:
         raise InputError(reader.problems)
-    return Document(name, root.build(), unread_line, root)
+    return Document(name, root.build(), unread_line, reader.nodes, root)
 
 
 def dump(value: Any) -> str:
@@ -174,7 +177,7 @@ class _Reader:
         self._name = name
         self._next: Any = yaml.CBaseLoader(data).get_event
         self._anchors: dict[str, _Node | None] = {}
-        self._nodes = 0
+        self.nodes = 0
         self._characters = 0
 
     def document(self) -> _Node:
@@ -193,7 +196,7 @@ class _Reader:
         kind = type(event)
         if kind is yaml.AliasEvent:
             return self._alias(event, path)
-        nodes, characters = self._nodes, self._characters
+        nodes, characters = self.nodes, self._characters
         if event.anchor:
             self._anchors[event.anchor] = None
         if kind is yaml.ScalarEvent:
@@ -203,14 +206,14 @@ class _Reader:
             self._count(event, 1, 0, len(path) + 1)
             node = self._mapping(event, path) if kind is yaml.MappingStartEvent else self._sequence(event, path)
         if event.anchor and self._anchors[event.anchor] is None:
-            node.nodes, node.characters = self._nodes - nodes, self._characters - characters
+            node.nodes, node.characters = self.nodes - nodes, self._characters - characters
             self._anchors[event.anchor] = node
         return node
 
     def _alias(self, event: Any, path: KeyPath) -> _Node:
         node = self._anchors.get(event.anchor)
         if node is None:
-            self._report(event, path, "no finished &anchor above has this alias's name; quote text that starts with *")
+            self._report(event, path, _NO_ANCHOR)
             return _Node(_line(event), {}, key_lines={})
         self._count(event, node.nodes, node.characters, len(path) + node.depth)
         return node
@@ -269,11 +272,11 @@ class _Reader:
                     entries[key], lines[key] = node, source.key_lines[key]
 
     def _count(self, event: Any, nodes: int, characters: int, depth: int) -> None:
-        self._nodes += nodes
+        self.nodes += nodes
         self._characters += characters
         if depth > limits.YAML_DEPTH:
             excess = _TOO_DEEP
-        elif self._nodes > limits.YAML_NODES:
+        elif self.nodes > limits.YAML_NODES:
             excess = f"expands past the limit of {limits.YAML_NODES:,} YAML nodes"
         elif self._characters > limits.RELEASE_BYTES:
             excess = f"expands past the limit of {limits.RELEASE_BYTES // limits.MIB} MiB"

@@ -68,7 +68,7 @@ def _dotenv_value(entry: re.Match[str]) -> str | None:
         return entry["single"].replace("\\'", "'")
     if entry["double"] is not None:
         return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[0]), entry["double"])
-    return entry["plain"] and entry["plain"].lstrip().partition(" #")[0].rstrip()
+    return entry["plain"] and re.split(r"[ \t]#", entry["plain"], maxsplit=1)[0].strip()
 
 
 def _place(file: File, line: int, name: str) -> Place:

@@ -8,7 +8,6 @@ from reconcile.stacks.envfiles import Assignment, read_dotenv, read_literal
 from reconcile.stacks.inputs import Inputs
 from reconcile.stacks.places import Section
 from reconcile.stacks.report import Report, ReportedError
-from reconcile.stacks.shapes import value_place
 from reconcile.stacks.variables import Variables
 
 _QUOTED = re.compile(r"""(["']).*\1\s*""")
@@ -25,7 +24,7 @@ def resolve_environment(service: Section, variables: Variables, inputs: Inputs, 
         with suppress(ReportedError):
             if not value and (found := variables.get(name)):
                 value = found.text
-                place = place if place.secret else value_place(name, place._replace(secret_from=found.secret_from))
+                place = place if place.secret else place._replace(secret_from=found.secret_from).after(name)
         environment.put(name, value, place)
     service.pop("env_file", None)
     if environment:
@@ -61,4 +60,4 @@ def _interpolated(assignments: list[Assignment], variables: Variables) -> Iterat
     for name, place in {assignment.name: assignment.place for assignment in assignments}.items():
         with suppress(ReportedError):
             text, secret_from = own.own(name) or (None, None)
-            yield Assignment(name, text, value_place(name, place._replace(secret_from=secret_from)))
+            yield Assignment(name, text, place._replace(secret_from=secret_from).after(name))

@@ -16,7 +16,7 @@ _LONGEST_PATH = 255
 def tagged_image(reference: str) -> str:
     """The reference in its short form, with :latest if it has neither tag nor digest."""
     registry, slash, rest = reference.partition("/")
-    if not (slash and _REGISTRY.fullmatch(registry) and (registry == "localhost" or re.search("[.:A-Z]", registry))):
+    if not (slash and _REGISTRY.fullmatch(registry) and (registry == "localhost" or re.search("[.:]", registry))):
         registry, rest = "docker.io", reference
     match = _REPOSITORY.fullmatch(rest)
     if not match or len(match["path"]) > _LONGEST_PATH or re.fullmatch("[0-9a-f]{64}", reference):

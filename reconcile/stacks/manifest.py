@@ -44,7 +44,7 @@ def write_manifest(release: str, model: Section, digest: KeyedDigest) -> str:
     """A converted document in its long form, with keyed digests in place of secret material."""
     for _, secret in definitions(model, "secrets"):
         if "content" in secret:
-            secret.places["content"] = secret.at("content")._replace(secret_from=0)
+            secret.places["content"] = secret.at("content").wholly_secret()
     document = schema.MANIFEST.write(model, _mask(release, digest))
     return yamlfile.dump({plural: group for plural, group in document.items() if group or plural == "services"})
 

@@ -12,6 +12,8 @@ Rule = Callable[[Any, Any, Report], Any]
 
 def override_service(base: Section, later: Section, report: Report) -> Section:
     """The Docker CLI's merge. Where that loses something that the user wrote, this does the same and warns."""
+    for key in [key for key, value in later.items() if value == []]:
+        del later[key]
     for key, identity in _FILE_IDENTITIES.items():
         if key in base:
             entries = _last_of_each(base.placed(key), identity, report) | _last_of_each(
@@ -144,7 +146,7 @@ _BY_NAME: dict[str, Rule] = dict.fromkeys(("labels", "sysctls", "ulimits", "opti
 _FILE_RULES: dict[str, Rule] = {
     **_BY_NAME,
     **dict.fromkeys(("command", "entrypoint"), _replace_unless_empty),
-    **dict.fromkeys(("replicas", "retries", "parallelism", "max_attempts"), _replace),
+    **dict.fromkeys(("replicas", "cpus", "retries", "parallelism", "max_attempts"), _replace),
     "depends_on": _each(_replace),
     "environment": _override_environment,
     "logging": _override_logging,

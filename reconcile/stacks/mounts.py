@@ -1,5 +1,7 @@
 """A service's volumes, bind mounts and other mounts."""
 
+import re
+
 from reconcile.desired import Json
 from reconcile.stacks.objects import Namespace, compact, identify
 from reconcile.stacks.places import Section
@@ -25,6 +27,8 @@ def convert_mounts(service: Section, volumes: Section, namespace: Namespace) -> 
             namespace.report.error(place, "has the same target as an earlier mount; remove one")
         elif not target.startswith(("/", "{{")) and not WINDOWS_PATH.match(target):
             namespace.report.warn(place, "no task can start until the target is an absolute path")
+        elif target[1:2] == ":" and target[0] in volumes:
+            namespace.report.warn(place, "one letter before a colon is read as a Windows drive; use a longer name")
         try:
             mounts[target] = _mount(mount, volumes, namespace)
         except ValueError as error:
@@ -47,7 +51,7 @@ def _mount(mount: Section, volumes: Section, namespace: Namespace) -> Json:
     )
     if key := volume_key(mount):
         spec |= _named_volume(mount, key, volumes, namespace)
-    elif kind != "volume" and (source or "source" not in mount.places or "source" in mount):
+    elif kind != "volume" and not mount.was_refused("source"):
         _check_source(kind, source)
     if "bind" in mount:
         spec["BindOptions"] = compact(Propagation=mount["bind"].get("propagation"))
@@ -77,6 +81,8 @@ def _named_volume(mount: Section, key: str, volumes: Section, namespace: Namespa
     if key not in volumes.places:
         named = "this volume" if place.secret else f"the volume {key!a}"
         raise ValueError(f"{named} is not declared; add it to the top-level volumes, or give an absolute path")
+    if not re.fullmatch(r"[\w.-]+", key, re.ASCII):
+        raise ValueError("a volume's key takes only letters, digits and the characters -, _ and .")
     volume = volumes.section(key)
     name, external = identify(namespace.release, key, volume)
     if mount["type"] == "cluster":

@@ -68,10 +68,10 @@ class Namespace:
 
     def network(self, key: str, definition: Section) -> Network:
         name, external = identify(self.release, key, definition)
+        self.check_dns_name(name, definition.at("name"))
         if external:
             return Network(key, name, external)
-        self.check_dns_name(name, definition.at("name"))
-        if name in (*BUILT_IN_NETWORKS, "ingress"):
+        if name in (*BUILT_IN_NETWORKS, "docker_gwbridge", "ingress"):
             self.report.error(definition.at("name"), f"every swarm has a network {name}; use `external: true`")
         if definition.get("driver") in _LOCAL_DRIVERS:
             self.report.error(

@@ -44,6 +44,13 @@ class Place(NamedTuple):
         """Whether secret material is in the leading part of the text, such as the NAME of NAME=value."""
         return self.secret_from is not None and self.secret_from <= len(prefix)
 
+    def wholly_secret(self) -> "Place":
+        return self._replace(secret_from=0)
+
+    def after(self, name: str) -> "Place":
+        """The place of NAME=value, given that of the value alone."""
+        return self._replace(secret_from=len(name) + 1) if self.secret else self
+
     def child(self, step: str | int) -> "Place":
         return self if self.expanded else Place(self.source, (*self.path, step))
 
@@ -66,6 +73,9 @@ class Section(dict[str, Any]):
 
     def at(self, key: str) -> Place:
         return self.places.get(key, self.place)
+
+    def was_refused(self, key: str) -> bool:
+        return key in self.places and key not in self
 
     def section(self, key: str) -> "Section":
         found: Section | None = self.get(key)

@@ -4,12 +4,12 @@ import posixpath
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 from reconcile import limits, yamlfile
 from reconcile.desired import KeyedDigest, Stack
 from reconcile.errors import InputError, Problem
-from reconcile.files import File, Files
+from reconcile.files import File, Files, resolve
 from reconcile.stacks import schema
 from reconcile.stacks.convert import CONTENT_KINDS, convert, definitions, granted_contents
 from reconcile.stacks.envfiles import Assignment, read_dotenv
@@ -18,7 +18,7 @@ from reconcile.stacks.inputs import Inputs
 from reconcile.stacks.manifest import write_manifest
 from reconcile.stacks.merging import extend_service, override_service
 from reconcile.stacks.places import Origin, Place, Section
-from reconcile.stacks.report import Report, ReportedError
+from reconcile.stacks.report import DEEPEST, Report, ReportedError
 from reconcile.stacks.shapes import Scope
 from reconcile.stacks.variables import Variables
 from reconcile.yamlfile import Document
@@ -26,6 +26,8 @@ from reconcile.yamlfile import Document
 _GROUPS = ("services", *schema.OBJECTS)
 _Named = tuple[str, Place]
 """A file's path, and the place that names it."""
+_Chain = tuple[tuple[str, str], ...]
+"""The file and key of each service that led, by extends, to this one."""
 
 
 def load_stack(
@@ -45,7 +47,7 @@ def load_stack(
     loader = _Loader(Inputs(files, report), report)
     folder = posixpath.dirname(paths[0])
     variables = Variables(report, unset_is_empty=unset_variables == "empty")
-    loader.define(variables, [(posixpath.join(folder, ".env"), Place(Origin("")))], required=False)
+    loader.define(variables, [(resolve(folder, ".env"), Place(Origin("")))], required=False)
     loader.define(variables, [(path, Place(Origin("envFiles"))) for path in env_files])
     variables.define((Assignment(name, value, Place(Origin("env"))) for name, value in env.items()), overrides=True)
     for file in env_secrets:
@@ -64,6 +66,8 @@ class _Loader:
         self.inputs = inputs
         self._report = report
         self._documents: dict[str, tuple[Document, bool]] = {}
+        self._nodes = 0
+        self._includes = 0
 
     def define(self, variables: Variables, env_files: list[_Named], *, required: bool = True) -> None:
         for path, place in env_files:
@@ -102,20 +106,18 @@ class _Loader:
                 group.places[key] = place
 
     def _document(self, path: str, place: Place) -> tuple[Document, bool] | None:
-        """The parsed file, and whether it was encrypted."""
+        """The parsed file, and whether it was encrypted. One that cannot be parsed ends the load."""
         if path not in self._documents and (file := self.inputs.read(path, place)):
-            try:
-                document = yamlfile.load(file.data, path, first_only=True)
-            except InputError as error:
-                self._report.add(*error.problems)
-                return None
+            document = yamlfile.load(file.data, path, first_only=True)
             if not isinstance(document.value, dict):
                 state = "is empty" if document.value is None else "is not a stack file"
-                self._report.add(Problem(path, f"{state}; it needs a top-level `services:`"))
-                return None
+                raise InputError([Problem(path, f"{state}; it needs a top-level `services:`")])
             if document.unread_line:
                 message = "only the first YAML document of a file is deployed; move this one to a file of its own"
                 self._report.warn(Place(Origin(path, document.unread_line)), message)
+            self._nodes += document.nodes
+            if self._nodes > limits.YAML_NODES:
+                raise InputError([Problem(path, f"takes the stack past the limit of {limits.YAML_NODES:,} YAML nodes")])
             self._documents[path] = document, file.sensitive
         return self._documents.get(path)
 
@@ -141,7 +143,7 @@ class _Loader:
             self._include(model, entry, place, variables, including)
         return model
 
-    def _service(self, document: Document, key: str, scope: Scope, extending: tuple[Any, ...]) -> Section | None:
+    def _service(self, document: Document, key: str, scope: Scope, extending: _Chain) -> Section | None:
         """A service with what it extends beneath it."""
         written = document.value["services"][key]
         found = scope.read(schema.FILE_SERVICE, {} if written is None else written, Place(document, ("services", key)))
@@ -157,7 +159,7 @@ class _Loader:
         base.place = service.place
         return extend_service(base, service, self._report)
 
-    def _base(self, document: Document, extends: Section, scope: Scope, extending: tuple[Any, ...]) -> Section | None:
+    def _base(self, document: Document, extends: Section, scope: Scope, extending: _Chain) -> Section | None:
         key = extends["service"]
         if "file" in extends.places:
             found = self._document(extends["file"], extends.at("file")) if "file" in extends else None
@@ -168,10 +170,8 @@ class _Loader:
         services = document.value.get("services")
         if not isinstance(services, dict) or key not in services:
             self._report.error(extends.at("service"), f"{document.name} has no service {key!a}")
-        elif (document.name, key) in extending or len(extending) > limits.YAML_DEPTH:
-            self._report.error(
-                extends.place, f"services extend each other in a circle, or over {limits.YAML_DEPTH} deep"
-            )
+        elif (document.name, key) in extending or len(extending) > DEEPEST:
+            self._report.error(extends.place, f"services extend each other in a circle, or over {DEEPEST} deep")
         else:
             return self._service(document, key, scope, extending)
         return None
@@ -182,12 +182,14 @@ class _Loader:
         files = entry.placed("path")
         if not files:
             return self._report.error(place, "needs a path")
-        if any(path in including for path, _ in files) or len(including) > limits.YAML_DEPTH:
-            return self._report.error(place, f"files include each other in a circle, or over {limits.YAML_DEPTH} deep")
-        self._report.spend(place, limits.YAML_NODES // limits.RELEASE_FILES)
+        if any(path in including for path, _ in files) or len(including) > DEEPEST:
+            return self._report.error(place, f"files include each other in a circle, or over {DEEPEST} deep")
+        self._includes += len(files)
+        if self._includes > limits.RELEASE_FILES:
+            raise InputError([place.problem(f"is past the limit of {limits.RELEASE_FILES:,} files a release")])
         folder = entry.get("project_directory", posixpath.dirname(files[0][0]))
         own = variables.beneath()
-        default = [(posixpath.normpath(posixpath.join(folder, ".env")), place)]
+        default = [(resolve(folder, ".env"), place)]
         self.define(own, entry.placed("env_file") or default, required="env_file" in entry)
         included = self.project(files, own, folder, including)
         for plural, group in included.items():

@@ -8,6 +8,9 @@ from reconcile import limits
 from reconcile.errors import InputError, Problem
 from reconcile.stacks.places import Place
 
+DEEPEST = 32
+"""How deep variables, include and extends may each nest."""
+MOST_ERRORS = 10_000
 MOST_OTHER_PLACES = 5
 
 
@@ -28,11 +31,13 @@ class Report:
         """The service being read. If its profile turns out to be off, what was found in it is dropped."""
         self.secret_values: set[str] = set()
         self._findings: list[_Finding] = []
+        self._errors = 0
         self._values = 0
         self._characters = 0
 
     def add(self, *problems: Problem) -> None:
-        self._findings += (_Finding("error", problem, self.service) for problem in problems)
+        for problem in problems:
+            self._fail(_Finding("error", problem, self.service))
 
     def error(self, place: Place, message: str) -> None:
         self.add(place.problem(message))
@@ -41,7 +46,7 @@ class Report:
         self._findings.append(_Finding("warning", place.problem(message), self.service))
 
     def unset(self, place: Place, variable: str) -> None:
-        self._findings.append(_Finding("unset", place.problem(variable), self.service))
+        self._fail(_Finding("unset", place.problem(variable), self.service))
 
     def forget(self, services: Collection[str]) -> None:
         self._findings = [finding for finding in self._findings if finding.service not in services]
@@ -69,6 +74,12 @@ class Report:
         for problem in self._problems("warning"):
             alike.setdefault((problem.key.rpartition(".")[2], problem.message), []).append(problem)
         return tuple(f"{first}{_also(others)}" for first, *others in alike.values())
+
+    def _fail(self, finding: _Finding) -> None:
+        self._findings.append(finding)
+        self._errors += 1
+        if self._errors > MOST_ERRORS:
+            self.raise_errors()
 
     def _problems(self, kind: str) -> list[Problem]:
         return list(dict.fromkeys(finding.problem for finding in self._findings if finding.kind == kind))

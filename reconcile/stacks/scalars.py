@@ -21,7 +21,7 @@ _SIZE_UNITS = {unit: 1024**power for power, unit in enumerate(("", "K", "M", "G"
 _RANGE = r"([0-9]{1,9})(?:-([0-9]{1,9}))?"
 _PORT = re.compile(rf"(?:(?:(.*):)?(?:{_RANGE})?:)?{_RANGE}(?:/([A-Za-z]*))?")
 _MOUNT_FIELD = r"((?:[^\W\d_]:)?+[^:]*+)"
-_MOUNT = re.compile(rf"{_MOUNT_FIELD}(?::{_MOUNT_FIELD})?(?::([^:]+))?")
+_MOUNT = re.compile(rf"{_MOUNT_FIELD}(?::{_MOUNT_FIELD})?(?::{_MOUNT_FIELD})?")
 _QUOTED = r"""'([^']*+)'|"((?:[^"\\]|\\.)*+)"|\\(.)"""
 _WORD = re.compile(rf"""#[^\n]*|(?P<word>(?:[^ \t\r\n'"\\]|{_QUOTED})++)|(?P<unfinished>['"\\])""", re.DOTALL)
 
@@ -72,11 +72,13 @@ def format_size(size: int) -> str:
     return next(f"{size // factor}{unit}" for unit, factor in reversed(_SIZE_UNITS.items()) if size % factor == 0)
 
 
-def parse_cpus(text: str) -> int:
+def parse_cpus(text: str) -> int | None:
     """Billionths of a CPU."""
-    if not re.fullmatch(rf"{_NUMBER}|[0-9]{{1,9}}/[1-9][0-9]{{0,9}}|", text.strip()):
+    if not text:
+        return None
+    if not re.fullmatch(rf"{_NUMBER}|[0-9]{{1,9}}/[1-9][0-9]{{0,9}}", text.strip()):
         raise ValueError("must be a number of CPUs, such as 0.5")
-    billionths = Fraction(text.strip() or 0) * SECOND
+    billionths = Fraction(text) * SECOND
     if billionths.denominator != 1 or not 0 <= billionths < 2**63:
         raise ValueError("must be a positive number of CPUs with at most nine decimals")
     return int(billionths)

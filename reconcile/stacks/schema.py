@@ -2,8 +2,9 @@
 
 from reconcile.durations import format_duration, parse_duration
 from reconcile.stacks import rules, scalars
+from reconcile.stacks.containers import Hosts, ListOf, MapOf, Pairs, Struct
 from reconcile.stacks.rules import one_of
-from reconcile.stacks.shapes import External, Hosts, Ignored, ListOf, MapOf, Pairs, Public, Scalar, Short, Struct
+from reconcile.stacks.shapes import Command, External, FileMode, Ignored, Public, Scalar, Short
 
 TEXT = Scalar(as_typed=True)
 TEXTS = ListOf(TEXT)
@@ -12,7 +13,7 @@ BOOLEAN = Scalar(scalars.parse_boolean)
 COUNT = Scalar(scalars.whole_number())
 SIGNED = Scalar(scalars.whole_number(-(2**63)))
 DURATION = Scalar(parse_duration, format_duration, rules.not_negative)
-COMMAND = Short(scalars.split_command, TEXTS)
+COMMAND = Command(scalars.split_command, TEXTS)
 PAIRS = Pairs()
 REFERENCE = Public()
 NAME = Public(names_object=True)
@@ -87,7 +88,7 @@ _PORT = Struct(
 )
 _MOUNT = Struct(
     {
-        "type": _choice("volume", "bind", "tmpfs", "npipe", "cluster", "image"),
+        "type": _choice("volume", "bind", "tmpfs", "npipe", "cluster"),
         "source": TEXT,
         "target": TEXT,
         "read_only": BOOLEAN,
@@ -101,7 +102,7 @@ _MOUNT = Struct(
     },
     required=("type",),
 )
-_FILE_MODE = Scalar(scalars.whole_number(0, 2**32 - 1))
+_FILE_MODE = FileMode(scalars.whole_number(0, 2**32 - 1))
 _GRANTS = ListOf(
     Struct(
         {"source": REFERENCE, "target": TEXT, "uid": TEXT, "gid": TEXT, "mode": _FILE_MODE},
@@ -229,7 +230,9 @@ _OBJECT = {
     "labels": PAIRS,
 }
 _DRIVER = {"driver": TEXT, "driver_opts": PAIRS}
-_POOL = Struct({"subnet": Scalar(check=rules.subnet), **_ignored("aux_addresses", "gateway", "ip_range")})
+_POOL = Struct(
+    {"subnet": Scalar(check=rules.subnet), **_ignored("aux_addresses", "gateway", "ip_range")}, required=("subnet",)
+)
 _NETWORK = Struct(
     {
         **_OBJECT,

@@ -9,6 +9,7 @@ from reconcile.stacks.images import tagged_image
 from reconcile.stacks.mounts import convert_mounts
 from reconcile.stacks.objects import BUILT_IN_NETWORKS, ContentKind, Namespace, compact, present
 from reconcile.stacks.places import Place, Section
+from reconcile.stacks.shapes import HAS_NUL
 from reconcile.stacks.templates import check_templates
 
 DEFAULT_FILE_MODE = 0o444
@@ -98,6 +99,9 @@ class ServiceConverter:
 
     def _environment(self, environment: Section) -> list[str]:
         check_templates(environment, environment, self.namespace.report)
+        for name, value in environment.items():
+            if value and "\0" in value:
+                self.namespace.report.error(environment.at(name), HAS_NUL)
         return sorted(name if value is None else f"{name}={value}" for name, value in environment.items())
 
     def _hosts(self, service: Section) -> list[str]:
@@ -134,13 +138,12 @@ class ServiceConverter:
                 continue
             if network.name in attachments:
                 self.namespace.report.error(written.at(network_key), f"joins the network {network.name!a} twice")
-            elif network.name == "ingress":
-                self.namespace.report.error(written.at(network_key), "no service can join ingress; publish a port")
+            elif network.name in ("ingress", "none"):
+                self.namespace.report.error(written.at(network_key), f"no service can join the network {network.name}")
             settings = written.section(network_key)
-            built_in = network.name in BUILT_IN_NETWORKS or network.name.startswith("container:")
             attachments[network.name] = compact(
                 Target=network.name,
-                Aliases=[*settings.get("aliases", ()), *([] if built_in else [key])],
+                Aliases=[*settings.get("aliases", ()), *([] if network.name in BUILT_IN_NETWORKS else [key])],
                 DriverOpts=dict(settings.section("driver_opts")),
             )
         return [attachments[name] for name in sorted(attachments)]
@@ -154,24 +157,13 @@ class ServiceConverter:
                 self.namespace.report.error(place, f"has the same target as an earlier {kind}; remove one")
             targets.add(target)
             if content := self._content(kind, grant["source"], grant.at("source")):
+                mode = grant.get("mode", DEFAULT_FILE_MODE)
                 owner = {"UID": grant.get("uid") or "0", "GID": grant.get("gid") or "0"}
-                references.append((content, {"File": {"Name": target, **owner, "Mode": self._mode(grant)}}))
+                references.append((content, {"File": {"Name": target, **owner, "Mode": mode}}))
         references += [(content, {"Runtime": {}}) for content in runtime]
         # By plain name, so that a new version never changes the order.
         references.sort(key=lambda reference: reference[0].plain_name)
         return [{**use, f"{kind.title()}Name": content.name} for content, use in references]
-
-    def _mode(self, grant: Section) -> int:
-        mode: int = grant.get("mode", DEFAULT_FILE_MODE)
-        place = grant.at("mode")
-        if (
-            "mode" in grant
-            and not place.secret
-            and place.source.typed(place.path) in (f"{mode}", f"0{mode}")
-            and mode > 7
-        ):
-            self.namespace.report.warn(place, f"is the decimal {mode}, or 0{mode:o}; write octal unquoted, as in 0440")
-        return mode
 
     def _privileges(self, credentials: Section) -> tuple[Json, list[Content]]:
         """The privileges, and the config that they need at run time."""

@@ -1,19 +1,30 @@
 """The kinds of value in a stack file. A shape reads any of its spellings into one long form, and writes that back."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from reconcile.files import FileError, resolve
-from reconcile.stacks.places import Items, Place, Section
+from reconcile.stacks.places import Place
 from reconcile.stacks.report import Report, ReportedError
 from reconcile.stacks.scalars import go_text
 from reconcile.stacks.variables import Variables
-from reconcile.yamlfile import unknown_key
 
 Placed = tuple[Any, Place]
 Mask = Callable[[Any], str]
 """Secret material to the text that stands for it in a manifest."""
+
+HAS_NUL = "holds a NUL character, which the Engine refuses"
+SECRET_NAME = (
+    "comes from secret material, but names and paths are shown to everyone; "
+    "set it in a file that is not encrypted, or in the application's env"
+)
+_NOT_SINGLE: dict[type, str] = {
+    type(None): "needs a value",
+    list: "must be a single value, not a list",
+    dict: "must be a single value, not a mapping; quote text that has a colon and a space in it",
+}
 
 
 @dataclass(frozen=True)
@@ -34,13 +45,11 @@ class Scope:
             return value, place
         secret_from = None
         if "$" in value and self.variables:
-            value, secret_from = self.variables.interpolate(
-                value, place._replace(secret_from=0) if self.encrypted else place
-            )
+            value, secret_from = self.variables.interpolate(value, place.wholly_secret() if self.encrypted else place)
         elif "$" in value:
             value = value.replace("$$", "$")
         if "\0" in value:
-            raise ValueError("holds a NUL character, which the Engine refuses")
+            raise ValueError(HAS_NUL)
         self.report.spend(place, 0, len(value))
         if self.encrypted:
             self.report.secret_values.add(value)
@@ -57,13 +66,6 @@ class Scope:
         except (ValueError, FileError) as error:
             self.report.error(place, str(error))
             return None
-
-
-_NOT_SINGLE: dict[type, str] = {
-    type(None): "needs a value",
-    list: "must be a single value, not a list",
-    dict: "must be a single value, not a mapping; quote text that has a colon and a space in it",
-}
 
 
 class Shape:
@@ -103,6 +105,19 @@ class Scalar(Shape):
         return self.format(value) if self.format else super().write(value, mask)
 
 
+class FileMode(Scalar):
+    """In quotes it is octal, as for Compose. From a variable it is decimal, as for the Docker CLI."""
+
+    def read(self, value: Any, place: Place, scope: Scope) -> Placed:
+        if isinstance(value, str) and re.fullmatch("(?:0o)?[0-7]{1,11}", value):
+            return super().read(int(value, 8), place, scope)
+        text, text_place = scope.text(value, place, as_typed=True)
+        mode, place = super().read(value, place, scope)
+        if re.fullmatch("[4-7][04-7]{2}", str(mode)) and text.lstrip("0") == str(mode) and not text_place.secret:
+            scope.report.warn(place, f"is read as a decimal number, giving 0{mode:o}; write 0{mode}, with no variable")
+        return mode, place
+
+
 @dataclass(frozen=True)
 class Public(Shape):
     """Text that is shown to people as it is, and so cannot be secret material."""
@@ -119,12 +134,6 @@ class Public(Shape):
         if self.is_path and scope.folder is not None:
             text = resolve(scope.folder, text)
         return self.parse(text), place._replace(secret_from=None)
-
-
-SECRET_NAME = (
-    "comes from secret material, but names and paths are shown to everyone; "
-    "set it in a file that is not encrypted, or in the application's env"
-)
 
 
 @dataclass(frozen=True)
@@ -150,9 +159,6 @@ class Short(Shape):
         if not isinstance(value, dict | list):
             text, place = scope.text(value, place)
             value, place = self.expand(text), place._replace(expanded=True)
-            if place.secret and isinstance(value, list):
-                # Unquoting a command can change a secret's text, and the Engine would repeat the changed one.
-                scope.report.secret_values.update(word for word in value[1:] if word not in text)
         return self.long.read(value, place, scope)
 
     def verify(self, value: Any, place: Place, report: Report) -> None:
@@ -160,6 +166,16 @@ class Short(Shape):
 
     def write(self, value: Any, mask: Mask) -> Any:
         return self.long.write(value, mask)
+
+
+class Command(Short):
+    def read(self, value: Any, place: Place, scope: Scope) -> Placed:
+        words, place = super().read(value, place, scope)
+        if place.secret:
+            # Splitting can cut up and unquote a secret, and the Engine would repeat the pieces.
+            written = set(str(value).split())
+            scope.report.secret_values.update(word for word in words if word not in written)
+        return words, place
 
 
 @dataclass(frozen=True)
@@ -171,164 +187,3 @@ class External(Shape):
 
     def read(self, value: Any, place: Place, scope: Scope) -> Placed:
         return (self.mapping if isinstance(value, dict) else self.boolean).read(value, place, scope)
-
-
-@dataclass(frozen=True)
-class ListOf(Shape):
-    item: Shape
-    expand: Callable[[str], list[Any]] | None = None
-    """From an item that is one scalar to the long forms that it stands for."""
-
-    def read(self, value: Any, place: Place, scope: Scope) -> Placed:
-        if not isinstance(value, list):
-            raise ValueError("must be a list, with a dash before each item")
-        placed: list[Placed] = []
-        for index, item in enumerate(value):
-            if self.expand and not isinstance(item, dict | list):
-                if expanded := scope.read(Short(self.expand, ListOf(self.item)), item, place.child(index)):
-                    placed += expanded[0].placed()
-            elif found := scope.read(self.item, item, place.child(index)):
-                placed.append(found)
-        return Items(placed), place
-
-    def verify(self, value: Items, place: Place, report: Report) -> None:
-        for item, item_place in value.placed():
-            self.item.verify(item, item_place, report)
-
-    def write(self, value: Items, mask: Mask) -> Any:
-        return [self.item.show(item, place, mask) for item, place in value.placed()]
-
-
-class Hosts(ListOf):
-    """A list of host:address, or a mapping, which the Docker CLI sorts."""
-
-    def read(self, value: Any, place: Place, scope: Scope) -> Placed:
-        if not isinstance(value, dict):
-            return super().read(value, place, scope)
-        hosts = sorted((host for host in value if value[host] is not None), key=lambda host: f"{host}:")
-        listed = [
-            f"{host.replace('$', '$$')}={address}" if isinstance(address, str) else address
-            for host in hosts
-            for address in (value[host] if isinstance(value[host], list) else [value[host]])
-        ]
-        return super().read(listed, place, scope)
-
-
-@dataclass(frozen=True)
-class Struct(Shape):
-    """A mapping with known keys. A null is the same as no key, and x- keys are the user's own."""
-
-    fields: Mapping[str, Shape]
-    required: tuple[str, ...] = ()
-    lenient: bool = False
-    """The Docker CLI accepts any key here, in any case, so an unknown one is only a warning."""
-
-    def read(self, value: Any, place: Place, scope: Scope) -> Placed:
-        if not isinstance(value, dict):
-            raise ValueError("must be a mapping of keys to values")
-        section = Section(place)
-        for written, child in value.items():
-            key = written.lower() if self.lenient else written
-            if (shape := self.fields.get(key)) is None:
-                if not key.startswith("x-"):
-                    complain = scope.report.warn if self.lenient else scope.report.error
-                    complain(place.child(written), unknown_key(key, self.fields))
-            elif child is not None:
-                section.places[key] = child_place = place.child(written)
-                if found := scope.read(shape, child, child_place):
-                    section[key], section.places[key] = found
-        for key in self.required:
-            if key not in section.places:
-                scope.report.error(place, f"needs the key {key}")
-        if any(key not in section for key in self.required):
-            raise ReportedError
-        return section, place
-
-    def verify(self, value: Section, place: Place, report: Report) -> None:
-        for key, child in value.items():
-            self.fields[key].verify(child, value.places[key], report)
-
-    def write(self, value: Section, mask: Mask) -> Any:
-        return {key: self.fields[key].show(child, value.places[key], mask) for key, child in value.items()}
-
-
-@dataclass(frozen=True)
-class MapOf(Shape):
-    """A mapping from the user's names to values, which may be null."""
-
-    item: Shape
-    listable: bool = False
-    """It may be written as a list of the names."""
-
-    def read(self, value: Any, place: Place, scope: Scope) -> Placed:
-        section = Section(place)
-        if self.listable and isinstance(value, list):
-            for key, key_place in ListOf(Public()).read(value, place, scope)[0].placed():
-                section.put(key, None, key_place)
-        elif isinstance(value, dict):
-            for key, child in value.items():
-                section.places[key] = place.child(key)
-                if (
-                    found := (None, place.child(key))
-                    if child is None
-                    else scope.read(self.item, child, place.child(key))
-                ):
-                    section.put(key, *found)
-        else:
-            raise ValueError("must be a list of names or a mapping" if self.listable else "must be a mapping by name")
-        return section, place
-
-    def verify(self, value: Section, place: Place, report: Report) -> None:
-        for key, child in value.items():
-            if child is not None:
-                self.item.verify(child, value.places[key], report)
-
-    def write(self, value: Section, mask: Mask) -> Any:
-        return {
-            key: {} if child is None else self.item.show(child, value.places[key], mask) for key, child in value.items()
-        }
-
-
-@dataclass(frozen=True)
-class Pairs(Shape):
-    """Text by name, written as a mapping or as a list of NAME=value. Each place describes the text NAME=value."""
-
-    bare: str | None = ""
-    """The value of a name that is given none."""
-
-    def read(self, value: Any, place: Place, scope: Scope) -> Placed:
-        section = Section(place)
-        if isinstance(value, list):
-            for text, item_place in ListOf(_VALUE).read(value, place, scope)[0].placed():
-                name, equals, rest = text.partition("=")
-                if scope.encrypted:
-                    scope.report.secret_values.add(rest)
-                section.put(name, rest if equals else self.bare, item_place if equals else _all_secret(item_place))
-        elif isinstance(value, dict):
-            for name, child in value.items():
-                child_place = place.child(name)
-                if "\0" in name:
-                    scope.report.error(child_place, "holds a NUL character, which the Engine refuses")
-                elif found := (self.bare, child_place) if child is None else scope.read(_VALUE, child, child_place):
-                    section.put(name, found[0], value_place(name, found[1]))
-        else:
-            raise ValueError("must be a mapping, or a list of NAME=value")
-        return section, place
-
-    def write(self, value: Section, mask: Mask) -> Any:
-        return {
-            mask(name) if value.places[name].hides(name) else name: _VALUE.show(text, value.places[name], mask)
-            for name, text in value.items()
-        }
-
-
-_VALUE = Scalar()
-
-
-def value_place(name: str, place: Place) -> Place:
-    """The place of NAME=value, given that of the value alone."""
-    return place._replace(secret_from=len(name) + 1) if place.secret else place
-
-
-def _all_secret(place: Place) -> Place:
-    return place._replace(secret_from=0) if place.secret else place

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from reconcile import limits
 from reconcile.stacks.places import Section
 from reconcile.stacks.report import Report
 
@@ -10,6 +11,8 @@ _FIELD = (
     r"\.(?:Service(?:\.(?:ID|Name|Labels(?:\.\w+)?))?|Task(?:\.(?:ID|Name|Slot))?"
     r"|Node(?:\.(?:ID|Hostname|Platform(?:\.(?:Architecture|OS))?))?)"
 )
+_TEXT_FUNCTIONS = ("html", "join", "js", "print", "printf", "println", "urlquery")
+_LONGEST_TEMPLATE = 128 * limits.KIB
 _PLAIN_ACTION = re.compile(rf"\{{\{{\s*{_FIELD}\s*\}}\}}")
 
 
@@ -25,4 +28,26 @@ def check_templates(section: Section, keys: Iterable[str], report: Report) -> No
 
 
 def is_valid_template(text: str) -> bool:
-    return "{{" not in _PLAIN_ACTION.sub(" ", text)
+    return "{{" not in _PLAIN_ACTION.sub(" ", text) or _expands(text)
+
+
+def _expands(text: str) -> bool:
+    """Try it as the Engine does, on a made-up task. Functions that build text are stubbed, so that none can grow."""
+    import gotpl  # Slow to import, and few stacks get this far.
+
+    context = {
+        "Service": {"ID": "id", "Name": "name", "Labels": dict.fromkeys(re.findall(r"\w+", text), "")},
+        "Node": {"ID": "id", "Hostname": "name", "Platform": {"Architecture": "x86_64", "OS": "linux"}},
+        "Task": {"ID": "id", "Name": "name", "Slot": "1"},
+    }
+    try:
+        gotpl.Template(
+            text,
+            functions=dict.fromkeys(_TEXT_FUNCTIONS, lambda *_: "text"),
+            missing_key="error",
+            sandbox=gotpl.SandboxPolicy(allow_functions=_TEXT_FUNCTIONS, max_template_chars=_LONGEST_TEMPLATE),
+            budget=gotpl.ExecutionBudget(max_output_chars=limits.MIB, max_iterations=100, max_template_depth=2),
+        ).render(context)
+    except (gotpl.TemplateError, RecursionError, ValueError):
+        return False
+    return True

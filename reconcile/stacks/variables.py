@@ -6,16 +6,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from reconcile import limits
 from reconcile.stacks.envfiles import Assignment
 from reconcile.stacks.places import Place
-from reconcile.stacks.report import Report, ReportedError
+from reconcile.stacks.report import DEEPEST, Report, ReportedError
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _TOKEN = re.compile(rf"\$\$|\$(?P<bare>{_NAME})|\$\{{(?:(?P<braced>{_NAME})(?:\}}|(?P<operator>:?[-+?])))?|[{{}}]")
 _MALFORMED = "has a ${ that is not ${NAME} or ${NAME:-default}; write $$ for a literal $"
-_TOO_DEEP = f"variables refer to each other in a circle, or deeper than the limit of {limits.YAML_DEPTH} levels"
-_SECRET_FAULT = "has a $ that starts no variable with a value; put the value in single quotes to keep it as it is"
+_TOO_DEEP = f"variables refer to each other in a circle, or deeper than the limit of {DEEPEST} levels"
+_SECRET_FAULT = (
+    "has a $ that starts no variable with a value; write $$, or in an env file put the value in single quotes"
+)
 
 
 class Expansion(NamedTuple):
@@ -94,6 +95,7 @@ class Variables:
         _, text, place, literal = definition.assignment
         expansion = Expansion(text or "")
         if not literal:
+            self._report.spend(place, 0, len(expansion.text))
             try:
                 expansion = self._evaluate(_parse(expansion.text), place, definition, depth + 1)
             except ValueError as error:
@@ -105,8 +107,9 @@ class Variables:
         return expansion
 
     def _evaluate(self, parts: list[str | _Reference], place: Place, user: _Definition | None, depth: int) -> Expansion:
-        if depth > limits.YAML_DEPTH:
+        if depth > DEEPEST:
             raise ValueError(_TOO_DEEP)
+        self._report.spend(place, len(parts) // 2)
         texts: list[str] = []
         length, secret_from, complete = 0, None, True
         for part in parts:
@@ -176,7 +179,7 @@ def _parse(text: str) -> list[str | _Reference]:
         else:
             braces += {"{": 1, "}": -1}.get(token[0], 0)
             parts.append(token[0][0])
-        if len(enclosing) > limits.YAML_DEPTH:
+        if len(enclosing) > DEEPEST:
             raise ValueError(_TOO_DEEP)
     if enclosing:
         raise ValueError(_MALFORMED)

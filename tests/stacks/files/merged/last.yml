@@ -1,0 +1,4 @@
+services:
+  added:
+    hostname: last
+    deploy: {mode: global}
