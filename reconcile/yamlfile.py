@@ -2,9 +2,10 @@
 
 import base64
 import difflib
+import io
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +33,12 @@ _TAGGED_TYPES = {_TAG + "int": int, _TAG + "float": float, _TAG + "bool": bool, 
 _AMBIGUOUS = re.compile(r"(?i:y|n|yes|no|on|off)|<<|=|[0-9]{4}-[0-9].*|[-+]?[0-9][0-9_]*(?::[0-9._]+)+")
 _TOO_DEEP = f"is nested deeper than the limit of {limits.YAML_DEPTH} levels"
 _NO_ANCHOR = "this *alias has no &anchor earlier in the same file; define one, or quote text that starts with *"
+_SYNTAX_REMEDIES = {
+    r"^ *\t": "indent with plain spaces, not tabs",
+    r"[^\S \t\n]": "replace the no-break or wide spaces here with plain ones",
+    r"^```": "remove the Markdown fence",
+    r"^(?:<{7}|={7}|>{7})": "resolve the merge conflict",
+}
 _ODD_LINE_BREAK = re.compile("[\t\r\x85\u2028\u2029]")
 
 
@@ -113,10 +120,14 @@ def load(data: bytes, name: str, *, first_only: bool = False) -> Document:
 
 def dump(value: Any) -> str:
     """Block-style YAML with sorted keys, which `load` and Go read back to the same value."""
-    events = [yaml.StreamStartEvent(), yaml.DocumentStartEvent(), *_events(value)]
-    events += [yaml.DocumentEndEvent(), yaml.StreamEndEvent()]
-    text: str = yaml.emit(events, Dumper=yaml.CDumper, allow_unicode=True, width=-1)
-    return text
+    stream = io.StringIO()
+    emit = yaml.CDumper(stream, allow_unicode=True, width=-1).emit
+    emit(yaml.StreamStartEvent())
+    emit(yaml.DocumentStartEvent())
+    _write(value, emit)
+    emit(yaml.DocumentEndEvent())
+    emit(yaml.StreamEndEvent())
+    return stream.getvalue()
 
 
 def format_path(path: KeyPath) -> str:
@@ -162,10 +173,10 @@ def _syntax_problem(name: str, data: bytes, error: yaml.MarkedYAMLError) -> Prob
         return Problem(name, _TOO_DEEP, line)
     message = f"invalid YAML: {error.problem}"
     if error.context and error.context_mark:
-        message += f" {error.context} that starts on line {error.context_mark.line + 1}"
-    text = b"".join(data.splitlines()[line - 1 : line]).decode(errors="replace")
-    indentation = text[: len(text) - len(text.lstrip())]
-    remedy = "indent with plain spaces, not tabs" if indentation.strip(" ") else "check the indentation and quoting"
+        message += f" ({error.context}, from line {error.context_mark.line + 1})"
+    nearby = b"\n".join(data.splitlines()[max(line - 2, 0) : line]).decode(errors="replace")
+    remedies = (remedy for sign, remedy in _SYNTAX_REMEDIES.items() if re.search(sign, nearby, re.MULTILINE))
+    remedy = next(remedies, "check the indentation and quoting")
     return Problem(name, f"{message}; {remedy}", line)
 
 
@@ -292,20 +303,20 @@ def _line(event: Any) -> int:
     return int(event.start_mark.line) + 1
 
 
-def _events(value: Any) -> Iterator[yaml.Event]:
+def _write(value: Any, emit: Callable[[yaml.Event], None]) -> None:
     if isinstance(value, dict):
-        yield yaml.MappingStartEvent(None, None, True, flow_style=False)
+        emit(yaml.MappingStartEvent(None, None, True, flow_style=False))
         for key in sorted(value):
-            yield _scalar_event(key)
-            yield from _events(value[key])
-        yield yaml.MappingEndEvent()
+            emit(_scalar_event(key))
+            _write(value[key], emit)
+        emit(yaml.MappingEndEvent())
     elif isinstance(value, list | tuple):
-        yield yaml.SequenceStartEvent(None, None, True, flow_style=False)
+        emit(yaml.SequenceStartEvent(None, None, True, flow_style=False))
         for item in value:
-            yield from _events(item)
-        yield yaml.SequenceEndEvent()
+            _write(item, emit)
+        emit(yaml.SequenceEndEvent())
     else:
-        yield _scalar_event(value)
+        emit(_scalar_event(value))
 
 
 def _scalar_event(value: Scalar) -> yaml.ScalarEvent:

@@ -95,6 +95,9 @@ def test_a_second_document_is_refused_unless_it_is_blank_or_only_the_first_is_wa
     [
         ("a: 'hunter2", "invalid YAML"),
         ("a:\n\tb: hunter2", "not tabs"),
+        ("a:\N{NO-BREAK SPACE}hunter2\nb: 1", "no-break"),
+        ("```yaml\na: hunter2", "Markdown fence"),
+        ("a: 1\n<<<<<<< HEAD\nb: hunter2", "merge conflict"),
         ("a: *hunter2", "anchor"),
         ("a: &x [*x, hunter2]", "anchor"),
         ("a: !!int hunter2", "!!int"),

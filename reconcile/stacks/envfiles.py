@@ -88,5 +88,5 @@ def _text(file: File, report: Report) -> str:
             Problem(file.path, "holds a NUL character; save it as UTF-8", text.count("\n", 0, text.find("\0")) + 1)
         )
         return ""
-    report.spend(Place(Origin(file.path)), text.count("\n"), len(text))
+    report.spend(Place(Origin(file.path)), text.count("\n"))
     return re.sub(r"\r\n?", "\n", text)

@@ -10,7 +10,11 @@ from reconcile.stacks.places import Section
 from reconcile.stacks.report import Report, ReportedError
 from reconcile.stacks.variables import Variables
 
-_QUOTED = re.compile(r"""(["']).*\1\s*""")
+_KEPT_TEXT = {
+    "the quotes around": re.compile(r"""\A(["']).*\1\s*\Z"""),
+    "the # and the comment after": re.compile(r"\s#"),
+    "the spaces around": re.compile(r"\A\s|\s\Z"),
+}
 
 
 def resolve_environment(service: Section, variables: Variables, inputs: Inputs, report: Report) -> None:
@@ -42,16 +46,21 @@ def _from_files(service: Section, variables: Variables, inputs: Inputs, report: 
         else:
             assignments = list(_interpolated(list(read_dotenv(file, report)), variables))
         for assignment in assignments:
-            if is_short_form and _QUOTED.fullmatch(assignment.value or ""):
-                report.warn(
-                    assignment.place,
-                    "the quotes become part of the value, as with docker stack deploy; "
-                    "remove them, or name the file as `- path: FILE` to have it read as Compose reads it",
-                )
+            if is_short_form:
+                _warn_of_kept_text(assignment, report)
             if file.sensitive and assignment.value:
                 report.secret_values.add(assignment.value)
             if assignment.value is not None or assignment.name in variables:
                 yield assignment
+
+
+def _warn_of_kept_text(assignment: Assignment, report: Report) -> None:
+    if kept := next((text for text, sign in _KEPT_TEXT.items() if sign.search(assignment.value or "")), None):
+        report.warn(
+            assignment.place,
+            f"{kept} the value become part of it, as with docker stack deploy; "
+            "remove them, or name the file as `- path: FILE` to have it read as Compose reads it",
+        )
 
 
 def _interpolated(assignments: list[Assignment], variables: Variables) -> Iterator[Assignment]:

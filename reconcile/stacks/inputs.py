@@ -15,8 +15,12 @@ class Inputs:
 
     def read(self, path: str, named_at: Place, *, required: bool = True) -> File | None:
         """None if the file is optional and missing, or if the report now says why it cannot be read."""
-        if path in self._read:
-            return self._read[path]
+        file = self._read.get(path) or self._first_read(path, named_at, required)
+        if file:
+            self._report.spend(named_at, 0, len(file.data))
+        return file
+
+    def _first_read(self, path: str, named_at: Place, required: bool) -> File | None:
         if len(self._read) >= limits.RELEASE_FILES:
             raise InputError([named_at.problem(f"is past the limit of {limits.RELEASE_FILES:,} files a release")])
         try:
@@ -30,6 +34,5 @@ class Inputs:
                 named_at, f"{path} is larger than the limit of {limits.FILE_BYTES // limits.MIB} MiB a file"
             )
             return None
-        self._report.spend(named_at, 0, len(file.data))
         self._read[path] = file
         return file

@@ -95,6 +95,6 @@ def _named_volume(mount: Section, key: str, volumes: Section, namespace: Namespa
         if volume.get("driver") or "driver_opts" in volume:
             options["DriverConfig"] = compact(Name=volume.get("driver"), Options=dict(volume.section("driver_opts")))
         for texts in (volume.section("labels"), volume.section("driver_opts")):
+            namespace.report.spend(place, len(texts), sum(map(len, texts.values())))
             check_templates(texts, texts, namespace.report)
-        namespace.report.spend(place, len(volume.section("labels")) + len(volume.section("driver_opts")))
     return {"Source": name, "VolumeOptions": options}

@@ -71,6 +71,10 @@ class Section(dict[str, Any]):
         self[key] = value
         self.places[key] = place
 
+    def remove(self, key: str) -> None:
+        self.pop(key, None)
+        self.places.pop(key, None)
+
     def at(self, key: str) -> Place:
         return self.places.get(key, self.place)
 

@@ -18,7 +18,7 @@ from reconcile.stacks.inputs import Inputs
 from reconcile.stacks.manifest import write_manifest
 from reconcile.stacks.merging import extend_service, override_service
 from reconcile.stacks.places import Origin, Place, Section
-from reconcile.stacks.report import DEEPEST, Report, ReportedError
+from reconcile.stacks.report import DEEPEST, Report, ReportedError, Subject
 from reconcile.stacks.shapes import Scope
 from reconcile.stacks.variables import Variables
 from reconcile.yamlfile import Document
@@ -97,9 +97,8 @@ class _Loader:
         model.put(plural, group, group.place)
         for key, place in later.places.items():
             if plural == "services" and group.get(key) is not None and later.get(key) is not None:
-                self._report.service = key
-                override_service(group[key], later[key], self._report)
-                self._report.service = None
+                with self._report.about("service", key):
+                    override_service(group[key], later[key], self._report)
             elif key in later:
                 group.put(key, later[key], place)
             else:
@@ -128,17 +127,17 @@ class _Loader:
         if isinstance(written, dict):
             model.put("services", Section(top.child("services")), top.child("services"))
             for key in written:
-                self._report.service = key
                 model["services"].places[key] = model.at("services").child(key)
-                if (service := self._service(document, key, scope, ())) is not None:
-                    resolve_environment(service, variables, self.inputs, self._report)
-                    model["services"][key] = service
-            self._report.service = None
+                with self._report.about("service", key):
+                    if (service := self._service(document, key, scope, ())) is not None:
+                        resolve_environment(service, variables, self.inputs, self._report)
+                        model["services"][key] = service
         elif written is not None:
             self._report.error(top.child("services"), "must be a mapping by name")
         for kind in CONTENT_KINDS:
-            for _, content in definitions(model, f"{kind}s"):
-                self._content_from_variable(content, variables)
+            for key, content in definitions(model, f"{kind}s"):
+                with self._report.about(kind, key):
+                    self._content_from_variable(content, variables)
         for entry, place in model.placed("include"):
             self._include(model, entry, place, variables, including)
         return model
@@ -224,9 +223,9 @@ def _apply_profiles(model: Section, active: Sequence[str], report: Report) -> No
     off = {key for key, names in profiles.items() if names and not {*active} & {"*", *names}}
     for name in sorted({*active} - {"*"}.union(*profiles.values())):
         report.warn(model.place, f"no service has the profile {name!a}; check the application's profiles")
-    report.forget(off)
-    unused = {grant for key in off for grant in granted_contents(services.pop(key))}
-    for key in off:
-        del services.places[key]
-    for kind, key in unused.difference(*map(granted_contents, services.values())):
-        model.section(f"{kind}s").pop(key, None)
+    left_out: set[Subject] = {grant for key in off for grant in granted_contents(services[key])}
+    left_out -= {grant for key in services.keys() - off for grant in granted_contents(services[key])}
+    left_out |= {("service", key) for key in off}
+    report.forget(left_out)
+    for kind, key in left_out:
+        model.section(f"{kind}s").remove(key)

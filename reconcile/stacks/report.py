@@ -1,10 +1,12 @@
 """What one conversion has found wrong so far, and how much input it has used."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
 from reconcile import limits
+from reconcile.desired import Kind
 from reconcile.errors import InputError, Problem
 from reconcile.stacks.places import Place
 
@@ -12,6 +14,10 @@ DEEPEST = 32
 """How deep variables, include and extends may each nest."""
 MOST_ERRORS = 10_000
 MOST_OTHER_PLACES = 5
+
+
+Subject = tuple[Kind, str]
+"""An object's kind and key."""
 
 
 class ReportedError(Exception):
@@ -22,13 +28,12 @@ class ReportedError(Exception):
 class _Finding:
     kind: Literal["error", "warning", "unset"]
     problem: Problem
-    service: str | None
+    subject: Subject | None
 
 
 class Report:
     def __init__(self) -> None:
-        self.service: str | None = None
-        """The service being read. If its profile turns out to be off, what was found in it is dropped."""
+        self._subject: Subject | None = None
         self.secret_values: set[str] = set()
         self._findings: list[_Finding] = []
         self._errors = 0
@@ -37,19 +42,26 @@ class Report:
 
     def add(self, *problems: Problem) -> None:
         for problem in problems:
-            self._fail(_Finding("error", problem, self.service))
+            self._fail(_Finding("error", problem, self._subject))
 
     def error(self, place: Place, message: str) -> None:
         self.add(place.problem(message))
 
     def warn(self, place: Place, message: str) -> None:
-        self._findings.append(_Finding("warning", place.problem(message), self.service))
+        self._findings.append(_Finding("warning", place.problem(message), self._subject))
 
     def unset(self, place: Place, variable: str) -> None:
-        self._fail(_Finding("unset", place.problem(variable), self.service))
+        self._fail(_Finding("unset", place.problem(variable), self._subject))
 
-    def forget(self, services: Collection[str]) -> None:
-        self._findings = [finding for finding in self._findings if finding.service not in services]
+    @contextmanager
+    def about(self, kind: Kind, key: str) -> Iterator[None]:
+        """File findings under an object, so that they can be forgotten if profiles leave it out."""
+        self._subject = kind, key
+        yield
+        self._subject = None
+
+    def forget(self, subjects: Collection[Subject]) -> None:
+        self._findings = [finding for finding in self._findings if finding.subject not in subjects]
 
     def spend(self, place: Place, values: int, characters: int = 0) -> None:
         """Count what variables, port ranges, include and extends multiply, and stop at the limits."""

@@ -2,6 +2,7 @@
 
 import math
 import re
+from array import array
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
@@ -54,10 +55,13 @@ def whole_number(lowest: int = 0, highest: int = 2**63 - 1) -> Callable[[str], i
     return parse
 
 
-def parse_number(text: str) -> float:
+def parse_ratio(text: str) -> float:
+    """Rounded to the 32 bits in which the Engine keeps it, so that it reads back the same."""
     if not re.fullmatch(_NUMBER, text.strip()):
         raise ValueError("must be a number")
-    return float(text)
+    stored = array("f", [float(text)])
+    roundings = (float(f"{stored[0]:.{digits}g}") for digits in range(1, 10))
+    return next(rounded for rounded in roundings if array("f", [rounded]) == stored)
 
 
 def parse_size(text: str) -> int:

@@ -134,7 +134,7 @@ _ROLLOUT = Struct(
         "delay": DURATION,
         "failure_action": _choice("pause", "continue", "rollback"),
         "monitor": DURATION,
-        "max_failure_ratio": Scalar(scalars.parse_number, check=rules.ratio),
+        "max_failure_ratio": Scalar(scalars.parse_ratio, check=rules.ratio),
         "order": _choice("stop-first", "start-first"),
     }
 )

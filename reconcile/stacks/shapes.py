@@ -171,6 +171,8 @@ class Short(Shape):
 class Command(Short):
     def read(self, value: Any, place: Place, scope: Scope) -> Placed:
         words, place = super().read(value, place, scope)
+        if place.expanded and any("\N{NO-BREAK SPACE}" in word for word in words):
+            scope.report.warn(place, "has a no-break space, which does not separate words; use a plain space")
         if place.secret:
             # Splitting can cut up and unquote a secret, and the Engine would repeat the pieces.
             written = set(str(value).split())

@@ -18,8 +18,11 @@ _PLAIN_ACTION = re.compile(rf"\{{\{{\s*{_FIELD}\s*\}}\}}")
 
 def check_templates(section: Section, keys: Iterable[str], report: Report) -> None:
     for key in keys:
-        text = section.get(key)
-        if text and "{{" in text and not is_valid_template(text):
+        text = section.get(key) or ""
+        if "{{" not in text:
+            continue
+        report.spend(section.at(key), text.count("{{"))
+        if not is_valid_template(text):
             report.error(
                 section.at(key),
                 "Swarm reads {{ as the start of a template such as {{.Node.Hostname}} or {{.Task.Slot}}, "
@@ -46,7 +49,7 @@ def _expands(text: str) -> bool:
             functions=dict.fromkeys(_TEXT_FUNCTIONS, lambda *_: "text"),
             missing_key="error",
             sandbox=gotpl.SandboxPolicy(allow_functions=_TEXT_FUNCTIONS, max_template_chars=_LONGEST_TEMPLATE),
-            budget=gotpl.ExecutionBudget(max_output_chars=limits.MIB, max_iterations=100, max_template_depth=2),
+            budget=gotpl.ExecutionBudget(max_output_chars=limits.MIB, max_iterations=32, max_template_depth=1),
         ).render(context)
     except (gotpl.TemplateError, RecursionError, ValueError):
         return False

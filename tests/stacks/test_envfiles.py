@@ -37,10 +37,14 @@ def test_the_long_form_follows_composes_dotenv_rules(line, value):
     assert environment(load(files("{path: a.env}", f"# note\n\n{line}\n"), env={"V": "v"})) == {"A": value}
 
 
-def test_the_short_form_is_literal_and_warns_of_quotes():
-    stack = load(files("a.env", 'A="b"\nB=$V # c\nV\nU\n'), env={"V": "v"})
-    assert environment(stack) == {"A": '"b"', "B": "$V # c", "V": "v"}
-    assert [warning[:46] for warning in stack.warnings] == ["a.env:1: the quotes become part of the value, "]
+def test_the_short_form_is_literal_and_warns_of_what_compose_would_strip():
+    stack = load(files("a.env", 'A="b"\nB=$V # c\nC=d \nV\nU\n'), env={"V": "v"})
+    assert environment(stack) == {"A": '"b"', "B": "$V # c", "C": "d ", "V": "v"}
+    assert [warning.partition(" the value")[0] for warning in stack.warnings] == [
+        "a.env:1: the quotes around",
+        "a.env:2: the # and the comment after",
+        "a.env:3: the spaces around",
+    ]
 
 
 def test_the_raw_format_is_literal_and_an_optional_file_may_be_missing():

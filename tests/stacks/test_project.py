@@ -105,8 +105,9 @@ PROFILES = """
 services:
   web: {image: a, depends_on: {debug: {condition: service_healthy, required: false}}}
   metrics: {image: a, profiles: [metrics, full]}
-  debug: {image: $DEBUG_IMAGE, profiles: [debug], privileged: true, configs: [debug]}
+  debug: {image: $DEBUG_IMAGE, profiles: [debug], privileged: true, configs: [debug], secrets: [key]}
 configs: {debug: {file: absent}}
+secrets: {key: {environment: DEBUG_KEY}}
 """
 
 

@@ -143,6 +143,7 @@ def test_a_key_that_swarm_ignores_gives_one_warning_however_often_it_is_used():
         ("restart: 'no'", "set deploy.restart_policy.condition to none"),
         ("volumes: [data]", "absolute path"),
         ("volumes: ['d:/data']", "Windows drive"),
+        ("command: run\N{NO-BREAK SPACE}--fast", "no-break space"),
         ("extra_hosts: [a]", "has no address"),
         ("configs: [{source: c, mode: 440}]", "giving 0670; write 0440"),
         ("configs: [{source: c, traget: /a}]", "did you mean target?"),
@@ -151,6 +152,11 @@ def test_a_key_that_swarm_ignores_gives_one_warning_however_often_it_is_used():
 def test_what_the_docker_cli_accepts_and_misreads_earns_a_warning(keys, warning):
     (found,) = load(one_service(keys, "volumes: {d: }\nconfigs: {c: {content: a}}")).warnings
     assert warning in found
+
+
+def test_a_file_counts_towards_the_limits_each_time_it_is_used():
+    configs = ", ".join(f"c{n}: {{file: big}}" for n in range(100))
+    assert "limit of 64 MiB" in refusal({"stack.yml": f"configs: {{{configs}}}", "big": b"x" * 900_000})
 
 
 def test_port_ranges_count_towards_the_limits():

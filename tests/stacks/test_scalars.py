@@ -20,6 +20,10 @@ def test_sizes_and_cpus_read_back_as_written(number):
     assert scalars.parse_cpus(scalars.format_cpus(number)) == number
 
 
+def test_a_ratio_keeps_only_the_digits_that_the_engine_keeps():
+    assert [scalars.parse_ratio(text) for text in ("0.3", "0.123456789", "1")] == [0.3, 0.12345679, 1]
+
+
 @given(st.floats(allow_nan=False, allow_infinity=False))
 def test_a_float_loses_nothing_as_text(number):
     assert float(scalars.go_text(number)) == number
