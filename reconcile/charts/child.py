@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 from reconcile import limits
 from reconcile.charts.archive import unpack
@@ -25,12 +26,21 @@ _STACK_FRAMES = 4000
 
 def main() -> None:
     connection, cpu_seconds, parent = Connection(int(sys.argv[1])), float(sys.argv[2]), os.getppid()
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
+    with suppress(ValueError):  # The host's own limit is lower.
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     sys.setrecursionlimit(_STACK_FRAMES)
     with suppress(EOFError, ConnectionError):
         while True:
             connection.send_bytes(_answer(connection.recv(), cpu_seconds, parent))
+            connection.send(_is_fit_for_more())
+
+
+def _is_fit_for_more() -> bool:
+    """What one chart left in the caches must not count against the next one's memory."""
+    with suppress(OSError):
+        return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() < MEMORY_BYTES // 4
+    return True
 
 
 def _answer(request: Job | Archive, cpu_seconds: float, parent: int) -> bytes:
@@ -48,6 +58,9 @@ def _answer(request: Job | Archive, cpu_seconds: float, parent: int) -> bytes:
         return pickle.dumps(error.problems)
     except (OutOfTime, MemoryError, RecursionError) as error:
         return pickle.dumps((Problem(request.name, explain(error)),))
+    except Exception as error:
+        # Only the type, since the text may quote secret material.
+        return pickle.dumps((Problem(request.name, f"cannot be read ({type(error).__name__}); please report this"),))
 
 
 def _render(job: Job) -> Rendering:

@@ -5,11 +5,10 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-import yaml
-
 from reconcile import yamlfile
+from reconcile.charts.outline import outline
 from reconcile.charts.output import WITHHELD, Output
-from reconcile.charts.secret_marks import SecretText, holds_secret, mark, rebuild
+from reconcile.charts.secret_marks import SecretText, is_secret, mark
 from reconcile.charts.values import mapping_in
 from reconcile.desired import Json
 from reconcile.errors import InputError, Problem
@@ -36,7 +35,7 @@ def read_fragment(path: str, output: Output, public_keys: Container[str]) -> Fra
     except InputError as error:
         raise InputError(_rendered_fault(problem, output) for problem in error.problems) from None
     if output.secret_spans and value:
-        value = _marked(value, _SecretFinder(output).find(), public_keys)
+        value = _marked(value, _secret_outline(data, output), public_keys)
     return Fragment(document, output, value)
 
 
@@ -60,56 +59,24 @@ def _rendered_fault(problem: Problem, output: Output) -> Problem:
     return _in_template(replace(problem, message=message), output)
 
 
-class _SecretFinder:
-    """Builds a tree of the document's shape, whose keys and leaves are marked if they overlap a secret span."""
+def _secret_outline(data: bytes, output: Output) -> Any:
+    """The document's keys and leaves, marked if they overlap a secret span."""
+    # libyaml counts characters from after a byte order mark.
+    offset = int(output.text.startswith("\ufeff"))
+    starts, ends = zip(*output.secret_spans, strict=True)
 
-    def __init__(self, output: Output) -> None:
-        self._next: Any = yaml.CBaseLoader(output.text.encode(errors="surrogateescape")).get_event
-        # libyaml counts from after a byte order mark.
-        self._offset = int(output.text.startswith("\ufeff"))
-        self._starts, self._ends = zip(*output.secret_spans, strict=True)
-        self._anchors: dict[str, Any] = {}
+    def scalar(event: Any) -> str:
+        span = bisect_right(ends, event.start_mark.index + offset)
+        text: str = event.value
+        return SecretText(text) if span < len(starts) and starts[span] < event.end_mark.index + offset else text
 
-    def find(self) -> Any:
-        while not isinstance(event := self._next(), yaml.NodeEvent):
-            pass
-        return self._node(event)
-
-    def _node(self, event: Any) -> Any:
-        if isinstance(event, yaml.AliasEvent):
-            return self._anchors[event.anchor or ""]
-        node: Any
-        if isinstance(event, yaml.ScalarEvent):
-            node = self._scalar(event)
-        else:
-            node = []
-            while not isinstance(child := self._next(), yaml.CollectionEndEvent):
-                node.append(self._node(child))
-            if isinstance(event, yaml.MappingStartEvent):
-                node = _with_merges(dict(zip(node[::2], node[1::2], strict=True)))
-        self._anchors[event.anchor] = node
-        return node
-
-    def _scalar(self, event: Any) -> Any:
-        span = bisect_right(self._ends, event.start_mark.index + self._offset)
-        overlaps = span < len(self._starts) and self._starts[span] < event.end_mark.index + self._offset
-        return SecretText(event.value) if overlaps else event.value
-
-
-def _with_merges(entries: dict[str, Any]) -> dict[str, Any]:
-    merged = entries.get("<<")
-    for source in merged if isinstance(merged, list) else [merged]:
-        if isinstance(source, dict):
-            entries |= {key: node for key, node in source.items() if key not in entries}
-    return entries
+    return outline(data, scalar)
 
 
 def _marked(value: Any, found: Any, public_keys: Container[str]) -> Any:
-    if isinstance(value, dict) and isinstance(found, dict) and value.keys() <= found.keys():
+    if isinstance(value, dict):
         keys = {key: str(key) if key in public_keys else key for key in found}
         return {keys[key]: _marked(item, found[key], public_keys) for key, item in value.items()}
-    if isinstance(value, list) and isinstance(found, list) and len(value) == len(found):
+    if isinstance(value, list):
         return [_marked(item, part, public_keys) for item, part in zip(value, found, strict=True)]
-    # Where the two readings disagree, which takes an anchor that is reused inside itself, everything is secret.
-    disagree = isinstance(value, dict | list) or isinstance(found, dict | list)
-    return rebuild(value, mark, mark) if disagree or holds_secret(found) else value
+    return mark(value) if is_secret(found) else value

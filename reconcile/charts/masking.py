@@ -100,7 +100,7 @@ class Masker:
 
     def _scrubbed(self, text: str) -> str:
         for secret in sorted(self._secret_values, key=len, reverse=True):
-            if len(secret) >= _SHORTEST_SOUGHT and secret in text:
+            if len(secret) >= _SHORTEST_SOUGHT and secret not in ("true", "false") and secret in text:
                 text = text.replace(secret, self._mask((), secret))
         return text
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,6 @@ class _Child:
                 [sys.executable, "-I", "-X", "utf8", "-c", _BOOTSTRAP, *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 cwd="/",
                 env={"TZ": "UTC"},
@@ -50,6 +50,8 @@ class _Child:
         if not self.connection.poll(_WALL_SECONDS):
             raise TimeoutError
         answer = self.connection.recv()
+        if not self.connection.recv():
+            self.stop()
         self.last_used = time.monotonic()
         return answer
 
@@ -86,8 +88,7 @@ class Sandbox:
 
     def close(self) -> None:
         with self._changed:
-            while self._idle:
-                self._idle.pop().stop()
+            self._retire(lambda _: True)
 
     def _run(self, request: Job | Archive) -> Any:
         name, child, answer = request.name, self._take(), None
@@ -112,7 +113,7 @@ class Sandbox:
         with self._changed:
             start_at = time.monotonic() + _PATIENCE_SECONDS
             while True:
-                self._idle = [child for child in self._idle if child.process.poll() is None]
+                self._retire(lambda child: child.process.poll() is not None)
                 wait = max(start_at, self._next_start) - time.monotonic()
                 if self._idle or not self._busy or wait <= 0:
                     break
@@ -128,9 +129,13 @@ class Sandbox:
             self._busy -= 1
             if child:
                 self._idle.append(child)
-            while len(self._idle) > 1 and self._idle[0].last_used < time.monotonic() - _SPARE_SECONDS:
-                self._idle.pop(0).stop()
+            self._retire(lambda spare: spare.last_used < time.monotonic() - _SPARE_SECONDS)
             self._changed.notify()
+
+    def _retire(self, is_due: Callable[[_Child], bool]) -> None:
+        for child in [child for child in self._idle if is_due(child)]:
+            self._idle.remove(child)
+            child.stop()
 
 
 SANDBOX = Sandbox()

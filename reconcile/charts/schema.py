@@ -12,7 +12,7 @@ from jsonschema.protocols import Validator
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from reconcile.charts.gotemplate.sprig import SPRIG
+from reconcile.charts.gotemplate.patterns import matches
 from reconcile.charts.job import OutOfTime, TemplateFile, explain
 from reconcile.charts.secret_marks import holds_secret, rebuild, unmark
 from reconcile.desired import Json
@@ -55,7 +55,7 @@ def _validator(text: str) -> Validator:
 
 def _pattern(_validator: Validator, pattern: str, value: Any, _schema: Json) -> Iterator[ValidationError]:
     """Schemas are written for Go's regular expressions, which also never backtrack."""
-    if isinstance(value, str) and not SPRIG["mustRegexMatch"].call(pattern, value):
+    if isinstance(value, str) and not matches(pattern, value):
         yield ValidationError(f"{value!r} does not match {pattern!r}")
 
 

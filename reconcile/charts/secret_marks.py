@@ -39,7 +39,7 @@ def holds_secret(value: object) -> bool:
 
 
 def scalars(value: object) -> Iterator[Any]:
-    """Every key and scalar, at any depth."""
+    """Every key and scalar at any depth, those in the fields of a template's structs too."""
     if isinstance(value, dict):
         yield from value
         value = list(value.values())
@@ -48,6 +48,8 @@ def scalars(value: object) -> Iterator[Any]:
             yield from scalars(item)
     else:
         yield value
+        for field in getattr(value, "fields", {}).values():
+            yield from scalars(field)
 
 
 def rebuild(value: Any, scalar: Callable[[Any], Any], key: Callable[[Any], Any] = lambda key: key) -> Any:
@@ -76,6 +78,6 @@ def unmark(scalar: Any) -> Any:
     """The scalar as one of Python's own types."""
     if isinstance(scalar, Integer):
         return bool(scalar) if scalar.go_type == "bool" else int(scalar)
-    if isinstance(scalar, SecretText):
+    if isinstance(scalar, str):
         return str(scalar)
     return float(scalar) if isinstance(scalar, SecretFloat) else scalar

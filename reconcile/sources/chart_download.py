@@ -1,5 +1,6 @@
 """Downloads from a chart repository: HTTPS only, with limits on size and time, and retries."""
 
+import os
 import socket
 import ssl
 import threading
@@ -78,7 +79,7 @@ class _Watchdog:
 def _attempt(url: str, limit: int, seconds: float) -> bytes:
     watchdog = _Watchdog(seconds)
     try:
-        with httpx.Client(timeout=max(seconds, 0.01), headers={"Accept-Encoding": "gzip"}) as client:
+        with httpx.Client(verify=_trust(), timeout=max(seconds, 0.01), headers={"Accept-Encoding": "gzip"}) as client:
             data = _follow(client, client.build_request("GET", url, extensions={"trace": watchdog.trace}), limit)
         if not watchdog.expired:
             return data
@@ -93,6 +94,15 @@ def _attempt(url: str, limit: int, seconds: float) -> bytes:
     finally:
         watchdog.close()
     raise _PassingError("timed out")
+
+
+def _trust() -> ssl.SSLContext:
+    """OpenSSL reads SSL_CERT_FILE and SSL_CERT_DIR by itself."""
+    context = ssl.create_default_context()
+    for variable in ("CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"):
+        with suppress(KeyError, OSError):
+            context.load_verify_locations(os.environ[variable])
+    return context
 
 
 def _is_untrusted(error: BaseException | None) -> bool:

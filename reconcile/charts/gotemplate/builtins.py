@@ -8,6 +8,7 @@ from urllib.parse import quote_plus
 from reconcile.charts.gotemplate.formatting import show, sprint, sprintf
 from reconcile.charts.gotemplate.types import ANY, Function, TextMap, is_integer, kind_of, to_bytes, type_of
 from reconcile.charts.secret_marks import integer, is_secret, mark
+from reconcile.charts.values import NumberKey
 
 NO_VALUE = "<no value>"
 _HTML = str.maketrans({"\0": "\ufffd", '"': "&#34;", "'": "&#39;", "&": "&amp;", "<": "&lt;", ">": "&gt;"})
@@ -53,6 +54,8 @@ def _index(value: Any, *keys: Any) -> Any:
     for key in keys:
         if isinstance(value, dict) and isinstance(key, str):
             value = value.get(key, "" if isinstance(value, TextMap) else None)
+        elif isinstance(value, dict) and is_integer(key) and any(isinstance(each, NumberKey) for each in value):
+            value = value.get(str(key))
         elif isinstance(value, str | list) and is_integer(key):
             if not 0 <= key < _length(value):
                 raise IndexError("the index is out of range")

@@ -9,7 +9,7 @@ from reconcile.charts.gotemplate.formatting import show
 from reconcile.charts.gotemplate.source import Template, parse
 from reconcile.charts.gotemplate.types import Struct, to_bytes
 from reconcile.charts.job import Job, Rendering, TemplateFile
-from reconcile.charts.secret_marks import holds_secret, is_secret, mark
+from reconcile.charts.secret_marks import holds_secret, mark
 from reconcile.errors import InputError, Problem
 
 
@@ -56,4 +56,4 @@ def _as_data(value: Any, depth: int = 0) -> Any:
     if not isinstance(value, Struct | complex | str):
         return value
     text = to_bytes(show(value)).decode(errors="replace")
-    return mark(text) if is_secret(value) else text
+    return mark(text) if holds_secret(value) else text

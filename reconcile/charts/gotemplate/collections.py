@@ -1,9 +1,10 @@
 """Sprig's functions on lists and maps, where they depend on Go's types or on which value is which."""
 
+from dataclasses import replace
 from typing import Any
 
 from reconcile.charts.gotemplate.formatting import show
-from reconcile.charts.gotemplate.types import MAP, NilMap, NilSlice, TextList, deep_equal, type_of
+from reconcile.charts.gotemplate.types import MAP, NilMap, NilSlice, Struct, TextList, deep_equal, type_of
 from reconcile.charts.secret_marks import holds_secret, mark, rebuild
 
 
@@ -77,7 +78,9 @@ def dig(*arguments: Any) -> Any:
 def deep_copy(value: Any) -> Any:
     if value is None:
         raise TypeError("cannot copy a value that is not set")
-    return rebuild(value, lambda scalar: scalar)
+    return rebuild(
+        value, lambda part: replace(part, fields=deep_copy(part.fields)) if isinstance(part, Struct) else part
+    )
 
 
 def merge(target: dict[str, Any], *sources: dict[str, Any], overwrite: bool) -> dict[str, Any]:

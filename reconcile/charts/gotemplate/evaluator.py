@@ -25,6 +25,7 @@ from reconcile.charts.gotemplate.types import (
     NilMap,
     NilSlice,
     Struct,
+    entries,
     is_integer,
     make_secret,
     type_of,
@@ -116,7 +117,7 @@ class Evaluator:
         self._at = node.pipeline.commands[-1]
         variables = [self._variable(declared.name) for declared in reversed(node.pipeline.declarations)]
         scope, looped = len(self._variables), False
-        for entry in _entries(value, len(variables)):
+        for entry in _visits(value, len(variables)):
             looped = True
             for variable, part in zip(variables, entry, strict=False):
                 variable[1] = part
@@ -127,7 +128,7 @@ class Evaluator:
         return looped
 
     def _variable(self, name: str) -> list[Any]:
-        for variable in reversed(self._variables):
+        for variable in self._variables[::-1]:
             if variable[0] == name:
                 return variable
         raise LookupError(f"{name} is not defined here")
@@ -253,10 +254,10 @@ def _checked(value: Any, wanted: str) -> Any:
     return value
 
 
-def _entries(value: Any, variables: int) -> Iterable[tuple[Any, ...]]:
+def _visits(value: Any, variables: int) -> Iterable[tuple[Any, ...]]:
     """What a range visits: each element, with its key or index."""
     if isinstance(value, dict):
-        return [(value[key], key) for key in sorted(value)]
+        return [(item, key) for key, item in entries(value)]
     if isinstance(value, list):
         return ((item, index) for index, item in enumerate(value))
     if is_integer(value) and variables < 2:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
-from reconcile.charts.gotemplate.types import NilSlice, Struct, is_integer, to_bytes, type_of
+from reconcile.charts.gotemplate.types import NilSlice, Struct, entries, is_integer, to_bytes, type_of
 
 _INDEX = r"(?:\[([^]]*)\])?"
 _DIRECTIVE = re.compile(rf"%([-+# 0]*){_INDEX}(\*|[0-9]+)?(?:(\.){_INDEX}(\*|[0-9]+)?)?{_INDEX}(.?)", re.DOTALL)
@@ -120,7 +120,7 @@ class _Arguments:
 
 
 def _with_type(value: Any, style: _Format = _DEFAULT) -> str:
-    return "<nil>" if value is None else f"{type_of(value)}={_format(value, replace(style, verb='v'))}"
+    return "<nil>" if value is None else f"{type_of(value)}={_format(value, replace(style.without('#'), verb='v'))}"
 
 
 def _format(value: Any, style: _Format) -> str:
@@ -160,7 +160,7 @@ def _collection(value: Any, style: _Format) -> str:
         named = source or "F" in style.flags
         ends, items = "{}", [f"{name}:" * named + element(item) for name, item in value.fields.items()]
     elif isinstance(value, dict):
-        ends, items = "map[]", [f"{element(key)}:{element(value[key])}" for key in sorted(value)]
+        ends, items = "map[]", [f"{element(key)}:{element(item)}" for key, item in entries(value)]
     else:
         ends, items = "[]", [element(item) for item in value]
     if source:

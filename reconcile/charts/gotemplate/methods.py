@@ -79,6 +79,8 @@ def _instant(value: Any) -> Time:
 
 
 def _time(instant: Time) -> Struct:
+    if not instant.location.name:
+        instant = instant.in_location(Location.fixed(instant.format("-0700"), instant.zone()[1]))
     return Struct(TIME, content=instant)
 
 

@@ -11,13 +11,14 @@ from typing import Any
 from reconcile.charts.gotemplate.formatting import show
 from reconcile.charts.gotemplate.types import TIME, NilSlice, Struct, from_bytes, to_bytes
 from reconcile.charts.secret_marks import unmark
+from reconcile.charts.values import NumberKey
 from reconcile.yamlfile import load
 
 _BREAK = "\r\n\x85\u2028\u2029"
 _UNPRINTABLE = "[^\t\n\x20-\x7e\xa0-\ud7ff\ue000-\ufefe\uff00-\ufffd]"
-_NEEDS_ESCAPES = re.compile(f"{_UNPRINTABLE}| [{_BREAK}]")
+_NEEDS_ESCAPES = re.compile(f"{_UNPRINTABLE}|[\u2028\u2029]| \n")
 _NOT_PLAIN = re.compile(rf"""^(?:[ #,\[\]{{}}&*!|>'"%@`]|[-?](?: |\Z)|---|\.\.\.)|:(?: |\Z)| #| \Z|[{_BREAK}]""")
-_MAY_BE_TYPED = re.compile(r"[-+.0-9][-+.0-9A-Za-z_]*")
+_MAY_BE_TYPED = re.compile(r"[-+]?[.0-9_][-+.0-9A-Za-z_]*")
 _READS_AS_ANOTHER_TYPE = re.compile(
     r"|~|[yYnN]|[nN]ull|NULL|[tT]rue|TRUE|[fF]alse|FALSE|[yY]es|YES|[nN]o|NO|[oO]n|ON|[oO]ff|OFF"
     r"|[-+]?[0-9][0-9_]*(?::[0-5]?[0-9])+(?:\.[0-9_]*)?"
@@ -82,7 +83,7 @@ def _yaml(value: Any, margin: str) -> str:
 
 def _entry(key: str, value: Any, margin: str) -> str:
     inner = margin + "  "
-    name, text = _yaml(key, inner), _yaml(value, inner)
+    name, text = key if isinstance(key, NumberKey) else _yaml(key, inner), _yaml(value, inner)
     if len(to_bytes(key)) > _LONGEST_SIMPLE_KEY or re.search(f"[{_BREAK}]", key):
         return f"? {name}\n{margin}: {text}"
     nested = value.fields if isinstance(value, Struct) else isinstance(value, dict | list) and value
@@ -91,6 +92,8 @@ def _entry(key: str, value: Any, margin: str) -> str:
 
 def _natural_order(left: str, right: str) -> int:
     """Runs of digits compare as numbers, and other signs come before letters except straight after a digit."""
+    if isinstance(left, NumberKey) != isinstance(right, NumberKey):
+        return -1 if isinstance(left, NumberKey) else 1
     shared = "".join(ours for ours, _ in takewhile(lambda pair: pair[0] == pair[1], zip(left, right, strict=False)))
     if shared in (left, right):
         return len(left) - len(right)
@@ -127,9 +130,7 @@ def _string(text: str, margin: str) -> str:
 
 
 def _is_number(text: str) -> bool:
-    return bool(_MAY_BE_TYPED.fullmatch(text)) and isinstance(
-        load(f"k: [{text} ]".encode(), "").value["k"][0], int | float
-    )
+    return bool(_MAY_BE_TYPED.fullmatch(text)) and isinstance(load(f"k: {text}".encode(), "").value["k"], int | float)
 
 
 def _literal(text: str, margin: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from gotpl.funcs.sprig._values import NilSlice as NilSlice
 
 from reconcile.charts.secret_marks import mark, rebuild
+from reconcile.charts.values import NumberKey
 
 ANY = "interface {}"
 LIST = "[]interface {}"
@@ -98,6 +99,12 @@ def deep_equal(left: Any, right: Any) -> bool:
     return bool(
         left.content == right.content and left.fields == right.fields if isinstance(left, Struct) else left == right
     )
+
+
+def entries(mapping: dict[str, Any]) -> list[tuple[Any, Any]]:
+    """The keys as Go types them, in the order in which it visits them, each with its value."""
+    typed = [(int(key) if isinstance(key, NumberKey) else key, value) for key, value in mapping.items()]
+    return sorted(typed, key=lambda entry: (isinstance(entry[0], str), entry[0]))
 
 
 def make_secret(value: Any) -> Any:

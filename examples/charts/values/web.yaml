@@ -1,0 +1,3 @@
+replicas: 1
+page: |
+  Hello from a chart
