@@ -1,14 +1,15 @@
 """The ASGI application."""
 
 import os
+from importlib import import_module
 
 import django
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cdproject.settings")
 django.setup(set_prefix=False)
+# Views send tasks through the current Celery app.
+import_module("cdproject.celery")
 
-from django.core.handlers.asgi import ASGIHandler  # noqa: E402
+from api.handler import Handler  # noqa: E402 (it needs the models)
 
-import cdproject.celery  # noqa: E402, F401 (tasks are sent through the current Celery app)
-
-application = ASGIHandler()
+application = Handler()

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import threading
 from importlib.metadata import version
 
@@ -35,6 +36,8 @@ def run(flags: Configuration) -> int:
 def _serve(flags: Configuration) -> int:
     os.environ["DJANGO_SETTINGS_MODULE"] = "cdproject.settings"
     django.setup(set_prefix=False)
+    from api import routes, routing
+    from cdproject.asgi import application
     from cdproject.workers import Workers
     from notify.publish import drain
 
@@ -42,7 +45,8 @@ def _serve(flags: Configuration) -> int:
     datafolder.lock(flags.reconcile.data)
     log.info("starting", extra={"version": version("swarmcli-cd"), "data": flags.reconcile.data})
     log.info("seams", extra=report.active())
-    server = Server(flags)
+    routing.log_routes(routes.table())
+    server = Server(application, flags)
     _migrate()
     died = threading.Event()
 
@@ -50,6 +54,9 @@ def _serve(flags: Configuration) -> int:
         died.set()
         server.stop()
 
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # Uvicorn replaces these while it serves. Afterwards it puts them back and raises the signal again.
+        signal.signal(number, lambda *_: server.stop())
     workers = Workers(on_death)
     workers.start()
     try:

@@ -58,6 +58,8 @@ def _fields(record: logging.LogRecord) -> dict[str, object]:
 
 
 def _logfmt(value: object) -> str:
+    if isinstance(value, bool):
+        return json.dumps(value)
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     if text and text.isprintable() and not any(character in text for character in ' "=\\'):
         return text

@@ -1,14 +1,22 @@
 """The HTTP server."""
 
+import asyncio
 import logging
 import os
-import signal
 import socket
 import ssl
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
 
 import uvicorn
 
 from cdproject.flags import Configuration
+
+if TYPE_CHECKING:
+    from api.handler import Handler
+
+THREADS = 12
+"""Requests share these, and each keeps one database connection."""
 
 log = logging.getLogger(__name__)
 
@@ -20,13 +28,11 @@ class ServerError(Exception):
 class Server(uvicorn.Server):
     """Takes its port when it is made, so that a taken one is an error before anything else has started."""
 
-    def __init__(self, flags: Configuration) -> None:
+    def __init__(self, application: "Handler", flags: Configuration) -> None:
         config = uvicorn.Config(
-            "cdproject.asgi:application",
+            application,
             ssl_certfile=flags.tls_cert,
             ssl_keyfile=flags.tls_key,
-            # Without a password, OpenSSL would ask the terminal for that of an encrypted key.
-            ssl_keyfile_password="none",
             lifespan="off",
             ws="none",
             log_config=None,
@@ -40,19 +46,28 @@ class Server(uvicorn.Server):
         config.load()
         super().__init__(config)
         self._socket = _listen(*flags.listen)
-        # Uvicorn puts these handlers back when it is done, and raises the signal again.
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: self.stop())
+        self._application = application
+
+    @property
+    def address(self) -> str:
+        host, port = self._socket.getsockname()[:2]
+        return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
     def serve_until_stopped(self) -> None:
-        host, port = self._socket.getsockname()[:2]
-        address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-        log.info("listening", extra={"addr": address, "tls": self.config.is_ssl})
+        log.info("listening", extra={"addr": self.address, "tls": self.config.is_ssl})
         self.run([self._socket])
 
     def stop(self) -> None:
         """May be called from any thread."""
         self.should_exit = True
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS, "web"))
+        await super().startup(sockets)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._application.end_streams()
+        await super().shutdown(sockets)
 
 
 def _check_certificate(flags: Configuration) -> None:

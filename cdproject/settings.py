@@ -8,6 +8,7 @@ import environ  # type: ignore[import-untyped]
 from accounts.credentials import read_credential
 from cdproject import datafolder
 from cdproject.flags import read_flags
+from reconcile.limits import WEBHOOK_BYTES
 from seams.companions import discover
 
 _flags = read_flags(os.environ)
@@ -74,5 +75,17 @@ SESSION_COOKIE_NAME = "swarmcli_cd_session"
 SESSION_COOKIE_AGE = 12 * 60 * 60
 CSRF_COOKIE_NAME = "swarmcli_cd_csrf"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _flags.tls_cert is not None
+# Behind a proxy that ends TLS, the CSRF check must know that the page's origin is https. Nothing else trusts it.
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = WEBHOOK_BYTES
+REST_FRAMEWORK: dict[str, Any] = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_SCHEMA_CLASS": "api.openapi.ResourceSchema",
+    "UNAUTHENTICATED_USER": None,
+    # Escaped, so that text from a repository or a container cannot move a terminal's cursor.
+    "UNICODE_JSON": False,
+}
+SPECTACULAR_SETTINGS = {"TITLE": "swarmcli-cd", "VERSION": "v1", "OAS_VERSION": "3.1.0", "POSTPROCESSING_HOOKS": []}
 
 globals().update(_companions.settings)
