@@ -30,5 +30,7 @@ def validate(
     except OSError as error:
         raise CommandError(f"Cannot read {file}: {error.strerror}. Name the app set with --file.") from None
     except ReconcileError as error:
-        raise CommandError(f"{file} is not a valid app set.\n{error}") from None
+        # Each fault starts its line, where editors and CI look for FILE:LINE.
+        Screen.of(sys.stderr).line(str(error))
+        raise typer.Exit(1) from None
     Screen.of(sys.stdout).line(f"OK: {file} ({counted(len(app_set.applications), 'application')})")
