@@ -18,6 +18,7 @@ from seams import authz, report
 from seams.registry import SeamError
 
 REFUSALS = (authz.NotReadyError, datafolder.DataFolderError, DatabaseError, ReconcileError, SeamError, ServerError)
+EXIT_SECONDS = 3
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +28,15 @@ def run(flags: Configuration) -> int:
     os.umask(0o077)
     logs.configure(flags.log_level, flags.log_format)
     try:
-        return _serve(flags)
+        status = _serve(flags)
     except REFUSALS as error:
         log.error("cannot start", extra={"error": str(error)})
-        return 1
+        status = 1
+    # Python waits for pool threads at exit, and one may be waiting for an engine that does not answer.
+    deadline = threading.Timer(EXIT_SECONDS, os._exit, [status])
+    deadline.daemon = True
+    deadline.start()
+    return status
 
 
 def _serve(flags: Configuration) -> int:

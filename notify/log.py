@@ -6,9 +6,12 @@ from seams.notify import Event
 
 LEVELS = {
     "sync-failed": logging.ERROR,
-    "prune-failed": logging.ERROR,
     "reconcile-failed": logging.ERROR,
+    "prune-failed": logging.WARNING,
+    "resources-pruned": logging.WARNING,
     "live-drift-detected": logging.WARNING,
+    "drift-converged": logging.WARNING,
+    "self-update-issued": logging.WARNING,
     "health-degraded": logging.WARNING,
 }
 
@@ -19,10 +22,11 @@ class LogNotifier:
     def notify(self, event: Event) -> None:
         fields = {
             "application": event.application,
+            "event": event.type,
             "swarm": event.swarm,
             "revision": event.revision,
             "actor": event.actor,
             "detail": event.message,
         }
         level = LEVELS.get(event.type, logging.INFO)
-        log.log(level, event.type, extra={name: value for name, value in fields.items() if value})
+        log.log(level, "reconcile", extra={name: value for name, value in fields.items() if value})

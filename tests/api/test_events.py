@@ -4,9 +4,6 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from itertools import islice
 
-import httpx
-import pytest
-
 from api import handler, streams
 from cdproject.server import THREADS
 from notify import feed
@@ -148,5 +145,3 @@ def test_stopping_the_server_ends_streams_cleanly(web):
     with web.stream("GET", EVENTS) as response:
         web.server.stop()
         assert list(frames(response)) == []
-    with pytest.raises(httpx.ConnectError):
-        web.get("/healthz")

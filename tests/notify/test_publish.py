@@ -70,5 +70,5 @@ def test_only_the_newest_events_are_kept(monkeypatch):
 def test_a_failure_is_logged_as_an_error_with_its_fields(caplog):
     happened("edge", "sync-failed", message="no such image", actor="alice")
     drain(5)
-    (record,) = (record for record in caplog.records if record.message == "sync-failed")
+    (record,) = (record for record in caplog.records if getattr(record, "event", "") == "sync-failed")
     assert (record.levelname, record.application, record.detail) == ("ERROR", "edge", "no such image")
