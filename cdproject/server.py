@@ -54,7 +54,7 @@ class Server(uvicorn.Server):
         return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
     def serve_until_stopped(self) -> None:
-        log.info("listening", extra={"address": self.address, "tls": self.config.is_ssl})
+        log.info("listening", extra={"addr": self.address, "tls": self.config.is_ssl})
         self.run([self._socket])
 
     def stop(self) -> None:
