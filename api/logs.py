@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Annotated, Any
 
 from celery import current_app, states
@@ -23,7 +23,7 @@ from reconcile.schedule import FETCHES
 from seams.authz import LOGS
 
 DEFAULT_TAIL = 100
-MOST_LINES = 10_000
+MOST_LINES = 5000
 FOLLOW_SECONDS = 1
 REPLY_SECONDS = 30
 
@@ -34,9 +34,10 @@ _reads = asyncio.Semaphore(4)
 def _moment(text: str) -> str:
     with suppress(ValueError):
         return (timezone.now() - timedelta(microseconds=parse_duration(text) / 1000)).isoformat()
-    with suppress(ValueError, OverflowError):
-        if (moment := datetime.fromisoformat(text)).tzinfo:
-            return moment.astimezone(UTC).isoformat()
+    with suppress(ValueError):
+        if datetime.fromisoformat(text).tzinfo:
+            # As given, since a datetime would lose the nanoseconds of a line's own timestamp.
+            return text
     raise ValueError("must be a duration such as 10m, or a time with its zone such as 2026-07-22T09:41:10Z")
 
 

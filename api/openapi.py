@@ -61,7 +61,7 @@ class ResourceSchema(AutoSchema):
 def document(views: Mapping[str, type[Resource]], public: Collection[str]) -> dict[str, Any]:
     """`views` is by route pattern, and `public` holds the patterns that need no token."""
     urls = [
-        path(re.sub(r"\{(\w+)\}", r"<\1>", pattern.partition(" /")[2]), view.as_view())
+        path(re.sub(r"\{(\w+)\}", r"<str:\1>", pattern.partition(" /")[2]), view.as_view())
         for pattern, view in views.items()
     ]
     schema: dict[str, Any] = SchemaGenerator(patterns=urls).get_schema(public=True)

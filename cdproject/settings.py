@@ -5,7 +5,7 @@ from typing import Any
 
 import environ  # type: ignore[import-untyped]
 
-from accounts.credentials import read_credential
+from accounts.credentials import CredentialError, read_credential
 from cdproject import datafolder
 from cdproject.flags import read_flags
 from reconcile.limits import WEBHOOK_BYTES
@@ -59,8 +59,10 @@ WHITENOISE_USE_FINDERS = True
 
 _database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": RECONCILE.data / datafolder.DATABASE}
 if _url := read_credential("SWARMCLI_CD_DATABASE_URL"):
+    if _url.partition("://")[0] not in ("postgres", "postgresql", "sqlite"):
+        raise CredentialError("SWARMCLI_CD_DATABASE_URL must start with postgresql:// or sqlite://")
     _database = environ.Env.db_url_config(_url)
-if _database.get("ENGINE") == "django.db.backends.sqlite3":
+if _database["ENGINE"] == "django.db.backends.sqlite3":
     _database["OPTIONS"] = {
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
         # A transaction that starts as a reader fails at once, whatever the timeout, when it comes to write.

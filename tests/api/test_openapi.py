@@ -13,8 +13,9 @@ CHECKS = [not_a_server_error, checks.content_type_conformance, checks.response_s
 NODE = dict.fromkeys(["id", "hostname", "role", "availability", "status", "address", "engineVersion"], "x")
 
 
-def test_the_document_is_valid_and_has_every_route_with_its_security(api):
+def test_the_document_is_valid_and_has_every_route_with_its_security(api, capsys):
     document = api.get("/api/v1/schema").json()
+    assert capsys.readouterr().err == ""
     schemathesis.openapi.from_dict(document).validate()
     documented = {
         f"{method.upper()} {path}": not operation["security"]
