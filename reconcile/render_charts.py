@@ -1,5 +1,6 @@
 """Renders an application whose source is a chart or a release file."""
 
+import time
 from dataclasses import replace
 
 from reconcile.appset.types import ChartSource, Source
@@ -12,6 +13,9 @@ from reconcile.files import File, FileError, Files
 from reconcile.sources.chart_repositories import ChartRepositories, ChartRepositoryError
 from reconcile.stacks.manifest import convert_manifest
 
+# Or else a hundred releases of one endless chart would each run into the time limit.
+_SECONDS_SEEKING_FAULTS = 10
+
 
 def render_charts(
     source: Source, files: Files, repositories: ChartRepositories, digest: KeyedDigest
@@ -21,7 +25,10 @@ def render_charts(
     releases = []
     problems: list[Problem] = []
     unavailable: dict[str, ChartRepositoryError] = {}
+    enough_at = time.monotonic() + _SECONDS_SEEKING_FAULTS
     for entry in entries:
+        if problems and time.monotonic() > enough_at:
+            break
         try:
             releases.append(_release(entry, files, repositories, digest))
         except ChartRepositoryError as error:

@@ -42,6 +42,14 @@ class Manifest:
             problems.append(Problem(self.origin, "renders no services; check the values that turn them on"))
         return problems
 
+    def warnings(self) -> list[str]:
+        message = "only the first YAML document that a template renders is deployed; move this one to a file of its own"
+        return [
+            str(fragment.in_template(Problem(fragment.document.name, message, fragment.document.unread_line)))
+            for fragment in self.fragments
+            if fragment.document.unread_line
+        ]
+
     def in_template(self, problem: Problem) -> Problem:
         """A problem with a key of the document, moved to the template line that wrote that key."""
         key = problem.key if problem.file == self.origin else ""

@@ -6,6 +6,7 @@ import posixpath
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import astuple, replace
 
+from reconcile import limits
 from reconcile.charts.fragments import Fragment, read_fragment
 from reconcile.charts.job import Job, Rendering
 from reconcile.charts.manifest import Manifest
@@ -55,7 +56,7 @@ def _render(job: Job, package: Package, convert: Converter, digest: KeyedDigest)
     except InputError as error:
         raise InputError(masker.problem(manifest.in_template(problem)) for problem in error.problems) from None
     return Release(
-        stack=masker.stack(stack),
+        stack=masker.stack(replace(stack, warnings=(*stack.warnings, *manifest.warnings()))),
         chart=job.chart,
         values=masker.masked_values(),
         files={path: masker.file(path, file) for path, file in sorted(files.used.items())},
@@ -66,7 +67,7 @@ def _render(job: Job, package: Package, convert: Converter, digest: KeyedDigest)
 
 
 def _fragments(job: Job, rendering: Rendering, public: Container[str]) -> dict[str, Fragment]:
-    fragments = {}
+    fragments, nodes = {}, 0
     problems: list[Problem] = []
     for template in job.templates:
         if not posixpath.basename(template.name).startswith("_"):
@@ -74,6 +75,12 @@ def _fragments(job: Job, rendering: Rendering, public: Container[str]) -> dict[s
                 fragments[template.name] = read_fragment(template.path, rendering.outputs[template.name], public)
             except InputError as error:
                 problems += error.problems
+            else:
+                nodes += fragments[template.name].document.nodes
+        if nodes > limits.YAML_NODES:
+            raise InputError(
+                [Problem(template.path, f"takes the chart past the limit of {limits.YAML_NODES:,} YAML nodes")]
+            )
     if problems:
         raise InputError(problems)
     return fragments

@@ -51,6 +51,17 @@ def test_templates_merge_in_name_order_and_share_definitions():
     assert manifest(render(files)) == {"services": {"web": {"image": "tiny:1", "command": ["late"], "user": "app"}}}
 
 
+def test_a_second_document_is_left_out_with_a_warning():
+    (warning,) = render(chart(WEB + "---\nservices: 1")).stack.warnings
+    assert warning.startswith("shop/templates/stack.yaml:5: only the first YAML document")
+
+
+def test_templates_share_one_limit_on_what_their_aliases_expand_to():
+    levels = "".join(f"x-{n + 1}: &n{n + 1} [{f'*n{n},' * 9}]\n" for n in range(5))
+    files = chart(**{f"templates/{n}": f"x-0: &n0 [a, b, c, d]\n{levels}" for n in range(500)})
+    assert "takes the chart past the limit of 1,000,000 YAML nodes" in refusal(files)
+
+
 def test_the_manifest_keeps_the_dollars_that_the_spec_loses():
     release = render(chart(WEB + "    environment: {A: $$$$x, B: '${HOME}'}"))
     assert environment(release.stack) == {"A": "$$x", "B": "${HOME}"}

@@ -6,6 +6,7 @@ from typing import Any
 from reconcile import limits
 from reconcile.charts.gotemplate.evaluator import Evaluator
 from reconcile.charts.gotemplate.formatting import show
+from reconcile.charts.gotemplate.nodes import is_blank
 from reconcile.charts.gotemplate.source import Template, parse
 from reconcile.charts.gotemplate.types import Struct, to_bytes
 from reconcile.charts.job import Job, Rendering, TemplateFile
@@ -39,7 +40,7 @@ def _parse_all(files: Sequence[TemplateFile]) -> dict[str, Template]:
         except InputError as error:
             problems += error.problems
             continue
-        templates |= {name: template for name, template in defined if name not in templates or not template.blank}
+        templates |= {name: new for name, new in defined.items() if name not in templates or not is_blank(new.body)}
     if problems:
         raise InputError(problems)
     return templates

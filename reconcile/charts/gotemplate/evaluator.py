@@ -1,17 +1,12 @@
-"""Runs parsed templates by Go's rules for missing values and argument types.
-
-gotpl's own machine is not used: it knows neither Go's types nor where output came from, and it can reach Python's
-attributes. Here a template can only index data and call what the tables list.
-"""
+"""Runs parsed templates by Go's rules. A template can only index data and call what the tables list."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from gotpl.parse import nodes
-
+from reconcile.charts.gotemplate import nodes
 from reconcile.charts.gotemplate.builtins import NO_VALUE
-from reconcile.charts.gotemplate.constants import Constant, constant
+from reconcile.charts.gotemplate.constants import convert_constant
 from reconcile.charts.gotemplate.formatting import show
 from reconcile.charts.gotemplate.methods import METHODS
 from reconcile.charts.gotemplate.source import FUNCTIONS, Source, Template
@@ -37,7 +32,6 @@ from reconcile.errors import InputError
 
 _DEEPEST_CALL = 200
 _NIL_VALUES: dict[str, Callable[[], Any]] = {ANY: lambda: None, MAP: NilMap, LIST: NilSlice}
-_Jump = nodes.BreakNode | nodes.ContinueNode | None
 
 
 class Evaluator:
@@ -48,7 +42,7 @@ class Evaluator:
         self._variables: list[list[Any]] = []
         self._source: Source
         self._call_lines: list[int] = []
-        self._at: nodes.CommandNode | nodes.TermNode | nodes.TemplateNode = nodes.DotNode(0, 0)
+        self._at = nodes.Node(0, 0)
 
     def render(self, name: str, context: Struct) -> Output:
         self._output = OutputWriter()
@@ -66,30 +60,30 @@ class Evaluator:
         self._run(template.body, dot)
         self._source, self._variables = caller
 
-    def _run(self, body: nodes.ListNode | None, dot: Any) -> _Jump:
-        for node in body.nodes if body else ():
+    def _run(self, body: list[nodes.Statement], dot: Any) -> nodes.Jump | None:
+        for node in body:
             match node:
-                case nodes.TextNode():
+                case nodes.Text():
                     self._output.write(node.text, self._line(node), verbatim=not self._call_lines)
-                case nodes.ActionNode():
-                    value = self._pipeline(node.pipeline, dot)
-                    if not node.pipeline.declarations:
+                case nodes.Pipeline():
+                    value = self._pipeline(node, dot)
+                    if not node.variables:
                         text = NO_VALUE if value is MISSING else show(value)
                         self._output.write(text, self._line(node), secret=self._with_secrets and holds_secret(value))
-                case nodes.TemplateCallNode() | nodes.BlockNode():
-                    self._include(node, dot)
-                case nodes.BreakNode() | nodes.ContinueNode():
-                    return node
-                case _:
+                case nodes.Control():
                     if jump := self._control(node, dot):
                         return jump
+                case nodes.Include():
+                    self._include(node, dot)
+                case nodes.Jump():
+                    return node
         return None
 
-    def _line(self, node: nodes.TemplateNode) -> int:
+    def _line(self, node: nodes.Node) -> int:
         """The line of the file being rendered, even from inside a template that another file defines."""
         return self._call_lines[0] if self._call_lines else self._source.line(node.start)
 
-    def _include(self, node: nodes.TemplateCallNode | nodes.BlockNode, dot: Any) -> None:
+    def _include(self, node: nodes.Include, dot: Any) -> None:
         argument = self._pipeline(node.pipeline, dot) if node.pipeline else MISSING
         self._at = node
         if node.name not in self._templates:
@@ -100,22 +94,22 @@ class Evaluator:
         self._enter(self._templates[node.name], argument)
         self._call_lines.pop()
 
-    def _control(self, node: nodes.IfNode | nodes.WithNode | nodes.RangeNode, dot: Any) -> _Jump:
+    def _control(self, node: nodes.Control, dot: Any) -> nodes.Jump | None:
         scope = len(self._variables)
         value = self._pipeline(node.pipeline, dot)
-        if isinstance(node, nodes.RangeNode):
-            jump = None if self._loop(node, value) else self._run(node.else_body, dot)
+        if node.keyword == "range":
+            jump = None if self._loop(node, value) else self._run(node.otherwise, dot)
         elif _is_true(value):
-            jump = self._run(node.body, value if isinstance(node, nodes.WithNode) else dot)
+            jump = self._run(node.body, value if node.keyword == "with" else dot)
         else:
-            jump = self._run(node.else_body, dot)
+            jump = self._run(node.otherwise, dot)
         del self._variables[scope:]
         return jump
 
-    def _loop(self, node: nodes.RangeNode, value: Any) -> bool:
+    def _loop(self, node: nodes.Control, value: Any) -> bool:
         """Whether there was anything to loop over."""
         self._at = node.pipeline.commands[-1]
-        variables = [self._variable(declared.name) for declared in reversed(node.pipeline.declarations)]
+        variables = [self._variable(name) for name in reversed(node.pipeline.variables)]
         scope, looped = len(self._variables), False
         for entry in _visits(value, len(variables)):
             looped = True
@@ -123,7 +117,7 @@ class Evaluator:
                 variable[1] = part
             jump = self._run(node.body, entry[0])
             del self._variables[scope:]
-            if isinstance(jump, nodes.BreakNode):
+            if jump and jump.keyword == "break":
                 break
         return looped
 
@@ -133,41 +127,35 @@ class Evaluator:
                 return variable
         raise LookupError(f"{name} is not defined here")
 
-    def _pipeline(self, pipeline: nodes.PipeNode, dot: Any) -> Any:
+    def _pipeline(self, pipeline: nodes.Pipeline, dot: Any) -> Any:
         piped: tuple[Any, ...] = ()
         for command in pipeline.commands:
-            value = self._term(command.arguments[0], dot, command, piped)
+            value = self._term(command.head, dot, command, piped)
             piped = (MISSING if value is None else value,)
-        for declared in pipeline.declarations:
-            if pipeline.is_assignment:
-                self._variable(declared.name)[1] = piped[0]
+        for name in pipeline.variables:
+            if pipeline.assigns:
+                self._variable(name)[1] = piped[0]
             else:
-                self._variables.append([declared.name, piped[0]])
+                self._variables.append([name, piped[0]])
         return piped[0]
 
-    def _term(self, term: nodes.TermNode, dot: Any, command: nodes.CommandNode | None, piped: Sequence[Any]) -> Any:
+    def _term(self, term: nodes.Term, dot: Any, command: nodes.Command | None, piped: Sequence[Any]) -> Any:
         """The value of a term, which is called with the rest of the command if it leads one."""
         self._at = place = command or term
-        operands = command.arguments[1:] if command else ()
+        operands = command.operands if command else ()
         fields: tuple[str, ...] = ()
         match term:
-            case nodes.FieldNode():
-                value, fields = dot, term.fields
-            case nodes.IdentifierNode(name="and" | "or"):
+            case nodes.Identifier(name="and" | "or"):
                 return self._logic(term.name == "or", operands, piped, dot)
-            case nodes.IdentifierNode():
+            case nodes.Identifier():
                 return self._call(term.name, FUNCTIONS[term.name], operands, piped, dot)
-            case nodes.VariableNode():
-                value, fields = self._variable(term.name)[1], term.fields
-            case nodes.ParenthesizedNode():
-                value, fields = self._pipeline(term.pipeline, dot), term.fields
+            case nodes.Access():
+                value, fields = self._root(term.root, dot), term.fields
                 self._at = place
-            case nodes.DotNode():
-                value = dot
-            case nodes.NilNode():
+            case nodes.Constant(value=None):
                 raise TypeError("nil is not a command")
-            case _:
-                value = constant(term, ANY)
+            case nodes.Constant():
+                value = convert_constant(term.value, ANY)
         for name in fields[:-1]:
             value = self._field(value, name, (), (), dot)
         if fields:
@@ -176,7 +164,12 @@ class Evaluator:
             raise TypeError("only a function takes arguments")
         return value
 
-    def _field(self, owner: Any, name: str, operands: Sequence[nodes.TermNode], piped: Sequence[Any], dot: Any) -> Any:
+    def _root(self, root: str | nodes.Pipeline | nodes.Identifier, dot: Any) -> Any:
+        if isinstance(root, str):
+            return dot if root == "." else self._variable(root)[1]
+        return self._pipeline(root, dot) if isinstance(root, nodes.Pipeline) else self._term(root, dot, None, ())
+
+    def _field(self, owner: Any, name: str, operands: Sequence[nodes.Term], piped: Sequence[Any], dot: Any) -> Any:
         if owner is MISSING:
             return MISSING
         if isinstance(owner, dict):
@@ -195,7 +188,7 @@ class Evaluator:
             raise TypeError(f".{name} is not a function, but has arguments")
         return make_secret(value) if is_secret(owner) else value
 
-    def _logic(self, stop_at: bool, operands: Sequence[nodes.TermNode], piped: Sequence[Any], dot: Any) -> Any:
+    def _logic(self, stop_at: bool, operands: Sequence[nodes.Term], piped: Sequence[Any], dot: Any) -> Any:
         if not operands and not piped:
             raise TypeError("needs at least one argument")
         for operand in operands:
@@ -208,7 +201,7 @@ class Evaluator:
         self,
         name: str,
         function: Function,
-        operands: Sequence[nodes.TermNode],
+        operands: Sequence[nodes.Term],
         piped: Sequence[Any],
         dot: Any,
         secret: bool = False,
@@ -232,12 +225,11 @@ class Evaluator:
         except Exception:
             raise ValueError(f"{name} failed; {WITHHELD}") from None
 
-    def _argument(self, operand: nodes.TermNode, wanted: str, dot: Any) -> Any:
+    def _argument(self, operand: nodes.Term, wanted: str, dot: Any) -> Any:
         self._at = operand
-        if isinstance(operand, Constant):
-            return constant(operand, wanted)
-        value = MISSING if isinstance(operand, nodes.NilNode) else self._term(operand, dot, None, ())
-        return _checked(value, wanted)
+        if not isinstance(operand, nodes.Constant):
+            return _checked(self._term(operand, dot, None, ()), wanted)
+        return _checked(MISSING, wanted) if operand.value is None else convert_constant(operand.value, wanted)
 
 
 def _is_true(value: Any) -> bool:

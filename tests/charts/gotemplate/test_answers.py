@@ -47,12 +47,9 @@ ANSWERS = [
     ('{{ upper "a" "b" }}', None),
     # Control flow
     ("{{ range $i, $h := .Values.hosts }}{{ if $i }},{{ end }}{{ $h }}{{ end }}", "a.example,b.example"),
-    (
-        "{{ range .Values.count }}{{ if eq . 1 }}{{ continue }}{{ else if eq . 3 }}{{ break }}{{ end }}{{ . }}{{ end }}",
-        "02",
-    ),
+    ("{{ range 4 }}{{ if eq . 1 }}{{ continue }}{{ else if eq . 3 }}{{ break }}{{ end }}{{ . }}{{ end }}", "02"),
     ("{{ with .Values.absent }}a{{ else with .Values.name }}{{ . }}{{ $.Values.count }}{{ end }}", "shop4"),
-    ("{{ $n := 0 }}{{ range .Values.hosts }}{{ $n = add1 $n }}{{ $n := 9 }}{{ end }}{{ $n }}", "2"),
+    ("{{ $n := 0 }}{{ range 2 }}{{ $n = add1 $n }}{{ $n := 9 }}{{ end }}{{ $n }}", "2"),
     ('{{ and .Values.nothing .Values.nothing.deeper }} {{ or 0 "" "last" }} {{ 1 | and 2 }}', "<no value> last 1"),
     (
         '{{ define "d" }}<{{ . }}>{{ end }}{{ template "d" 1 }}{{ template "d" }}{{ block "b" 2 }}{{ $ }}{{ end }}',
@@ -60,6 +57,18 @@ ANSWERS = [
     ),
     ('{{ template "absent" }}', None),
     ("{{ range .Values.ratio }}{{ end }}", None),
+    # Syntax
+    ('{{ gt now.Year 2000 }} {{ print ($x := 2) $x }} {{ (dict "a" (dict "b" 1)).a.b }} {{ 1|print }}', "true 2 2 1 1"),
+    (
+        "a {{- -1 -}} b {{/* }} */}} c {{- /* x */ -}} d {{ \"}}\" }} {{ `\\n` }} {{ '\\'' }} {{ 1_0 }} {{ .5e1 }}",
+        "a-1b  cd }} \\n 39 10 5",
+    ),
+    ('{{ print 1"a" }}', None),
+    ("{{ if true }}{{ $x := 1 }}{{ end }}{{ $x }}", None),
+    ("{{ if false }}{{ 1 | 2 }}{{ end }}", None),
+    ('{{ define "a" }}1{{ end }}{{ define "a" }}2{{ end }}', None),
+    ("{{ break }}", None),
+    ("{{ 09 }}", None),
     # Printing
     (
         "{{ .Values.million }} {{ .Values.ratio }} {{ .Values.limits }} {{ 0o17 }} {{ 0x1p-2 }} {{ 2i }}",

@@ -31,6 +31,9 @@ def test_the_context_names_the_release_and_the_chart():
         ('{{ fail "set a host" }}', 't.yaml:1: at <fail "set a host">: set a host'),
         ("{{ .Chart.name }}", "t.yaml:1: at <.Chart.name>: charts.ChartMeta has no field name; it has Name, Version"),
         ('\na: {{ include "x" . }}', """t.yaml:2: at <{{ include "x" . }}>: function 'include' not defined; use"""),
+        ("\n{{ if 1 }}\n", "t.yaml:2: at <{{ if 1 }}>: this is never closed"),
+        ("{{ .Values.my-key }}", "t.yaml:1: at <{{ .Values.my-key }}>: cannot read this action"),
+        ('{{ regexFind "\\d" "1" }}', 't.yaml:1: at <{{ regexFind "\\d" "1" }}>: malformed string; double each'),
         ('{{ define "r" }}\n{{ template "r" }}{{ end }}{{ template "r" }}', "t.yaml:2: at <"),
     ],
 )
