@@ -115,6 +115,10 @@ class Release:
     """A digest of everything that a chart was rendered from; empty for plain stack files."""
     reproducible: bool = True
     """False if rendering the same inputs again would give another manifest."""
+    digest: str = ""
+    """Of the chart, values, manifest and files, to compare with a record's."""
+    spec_digests: Mapping[str, str] = field(default_factory=dict)
+    """Of each service's spec, by key. Keyed if the stack holds secret material."""
 
     @property
     def name(self) -> str:

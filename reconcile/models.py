@@ -9,7 +9,7 @@ from reconcile.status import unobserved, unplanned
 
 
 class Scheduled(models.Model):
-    """Something that a task works on whenever it is due. Only `schedule` writes these fields."""
+    """Something that a task works on whenever it is due."""
 
     name = models.CharField(primary_key=True, max_length=255)
     due_at = models.DateTimeField(default=timezone.now, db_index=True)
@@ -19,6 +19,7 @@ class Scheduled(models.Model):
     holder = models.CharField(max_length=32, blank=True)
     held_until = models.DateTimeField(null=True)
     failures = models.PositiveIntegerField(default=0)
+    memo = models.JSONField(default=dict, help_text="What spaces out retries and keeps an event from repeating.")
 
     class Meta:
         abstract = True
@@ -59,17 +60,19 @@ class Repository(Scheduled):
 class Swarm(Scheduled):
     """A destination, which is watched for changes and swept for departed applications."""
 
+    rested_at = models.DateTimeField(default=timezone.now, help_text="The soonest that it should be read again.")
     nodes = models.JSONField(default=list)
     error = models.TextField(blank=True)
     orphaned = models.JSONField(default=list)
     pruned = models.JSONField(default=list)
     prune_held_by = models.JSONField(default=list)
-    prune_asked_at = models.DateTimeField(null=True, help_text="When the sweep asked for fresh declarations.")
 
 
 class Application(Scheduled):
     spec = models.JSONField()
+    spec_digest = models.CharField(max_length=32, blank=True)
     public_spec = models.JSONField()
+    dependants = models.JSONField(default=list)
     project = models.CharField(max_length=255, blank=True)
     swarm = models.ForeignKey(Swarm, on_delete=models.PROTECT, related_name="applications")
     repository = models.ForeignKey(Repository, on_delete=models.PROTECT, related_name="applications")
@@ -84,16 +87,20 @@ class Application(Scheduled):
     observed_at = models.DateTimeField(null=True)
     detail_digest = models.CharField(max_length=64, blank=True)
     inputs = models.JSONField(default=list, help_text="The paths that the last render read.")
-    declared = models.JSONField(default=dict, help_text="Each release that git declares, with its volumes.")
-    declared_at = models.DateTimeField(null=True, help_text="When the fetch behind `declared` began.")
+    declared = models.JSONField(default=dict, help_text="The releases and volumes that its manifests name.")
+    declared_for = models.CharField(max_length=128, blank=True, help_text="The `version` that `declared` is of.")
     fingerprints = models.JSONField(default=dict, help_text="Each observed stack's state at the last pass.")
-    attempts = models.JSONField(default=dict, help_text="Recent attempts, by which retries are spaced out.")
     busy = models.BooleanField(default=False, help_text="It has unfinished operations.")
 
     passes = models.PositiveBigIntegerField(default=0)
     pass_failures = models.PositiveBigIntegerField(default=0)
     pass_seconds = models.FloatField(default=0)
     queue_seconds = models.FloatField(default=0)
+
+    @property
+    def version(self) -> str:
+        """Changes with the commit and with the application's entry in the app set."""
+        return f"{self.commit}/{self.spec_digest}"
 
 
 class Detail(models.Model):

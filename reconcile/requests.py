@@ -1,10 +1,12 @@
 """What people and webhooks can ask of the engine. Each request only makes something due."""
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
 from reconcile import schedule
-from reconcile.models import Application, Operation, Repository
+from reconcile.appset.urls import repository_key
+from reconcile.models import Application, AppSet, Operation, Repository
 
 Kind = Operation.Kind
 
@@ -26,7 +28,11 @@ def request(application: str, kind: Kind, actor: str, **arguments: object) -> tu
     with transaction.atomic():
         row = Application.objects.select_for_update().only("repository").get(name=application)
         waiting = list(row.operations.filter(state=Operation.State.REQUESTED).order_by("id"))
-        joined = bool(waiting) and (waiting[-1].kind, waiting[-1].arguments, waiting[-1].actor) == (kind, arguments, actor)
+        joined = bool(waiting) and (waiting[-1].kind, waiting[-1].arguments, waiting[-1].actor) == (
+            kind,
+            arguments,
+            actor,
+        )
         if not joined and len(waiting) >= MOST_WAITING:
             raise TooManyRequestsError(f"{application} has {len(waiting)} requests waiting; is a worker running?")
         operation = waiting[-1] if joined else Operation(application=row, kind=kind, actor=actor, arguments=arguments)
@@ -43,4 +49,10 @@ def request(application: str, kind: Kind, actor: str, **arguments: object) -> tu
 
 def fetch_now(urls: list[str]) -> None:
     """Fetch whichever known repositories, the app set's included, these URLs spell."""
-    raise NotImplementedError
+    wanted = set(map(repository_key, urls)) - {None}
+    known = Repository.objects.values_list("name", "url")
+    names = [name for name, url in known if repository_key(url) in wanted]
+    schedule.trigger(Repository.objects.filter(name__in=names), urgent=True)
+    location = settings.RECONCILE.app_set
+    if location.mode == "git" and repository_key(location.repository) in wanted:
+        schedule.trigger(AppSet.objects.all(), urgent=True)

@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from celery import current_app
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.utils import timezone
 
 from reconcile.errors import ReconcileError
-from reconcile.models import Application, AppSet, Lease, Repository, Scheduled, Swarm
+from reconcile.models import Application, AppSet, Lease, Repository, Scheduled, Swarm, Worker
 
 Row = TypeVar("Row", bound=Scheduled)
 
@@ -59,6 +59,20 @@ def trigger(rows: QuerySet[Row], *, urgent: bool = False, at: datetime | None = 
         send_due(triggered)
 
 
+def hasten_watch(swarm: str) -> None:
+    """Something is happening there, so look again as soon as the last look allows."""
+    Swarm.objects.filter(name=swarm, holder="", due_at__gt=F("rested_at")).update(due_at=F("rested_at"))
+
+
+def models_with_due_rows() -> list[type[Scheduled]]:
+    """Asked several times a second for ever, where the ORM would cost more than all else that an idle process does."""
+    models = list(ROUTES)
+    earliest = ", ".join(f"(SELECT MIN(due_at) FROM {model._meta.db_table}) <= %s" for model in models)
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {earliest}", [connection.ops.adapt_datetimefield_value(timezone.now())] * len(models))
+        return [model for model, due in zip(models, cursor.fetchone(), strict=True) if due]
+
+
 def send_due(rows: QuerySet[Row]) -> None:
     """Claim the due rows that are neither queued nor running, and send a task for each."""
     now = timezone.now()
@@ -74,6 +88,7 @@ def void_claims() -> None:
     for model in ROUTES:
         model._default_manager.update(due_at=timezone.now(), queued_until=None, holder="", held_until=None)
     Lease.objects.all().delete()
+    Worker.objects.all().delete()
 
 
 def backoff(first: timedelta, failures: int) -> timedelta:
@@ -110,7 +125,9 @@ class Turn(Generic[Row]):
         until = now + TURN
         due_at = Case(When(due_at=F("held_until"), then=Value(until)), default=F("due_at"))
         leases = Lease.objects.filter(holder=self.row.holder)
-        if not self._held.update(held_until=until, due_at=due_at) or leases.update(held_until=until) < len(self._leases):
+        if not self._held.update(held_until=until, due_at=due_at) or leases.update(held_until=until) < len(
+            self._leases
+        ):
             raise TurnLostError(f"another worker took over {self.row.name}")
         self._renewed_at = now
 

@@ -1,0 +1,167 @@
+"""One pass over one application: what it knows, and how it makes a plan."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cache, cached_property, lru_cache, partial
+
+import orjson
+
+from reconcile import limits
+from reconcile.appset import types
+from reconcile.desired import Json, Release
+from reconcile.models import Application, Operation
+from reconcile.observed import LiveStack, keyed_digest
+from reconcile.passes.renders import Rendering
+from reconcile.passes.work import OLDEST_SNAPSHOT, Work
+from reconcile.plan import images
+from reconcile.plan.application import Plan, plan_application
+from reconcile.plan.situation import Declaration, Intent, Resolution, Situation
+from reconcile.records import Owner
+from reconcile.redaction import redact
+from reconcile.schedule import Turn
+from reconcile.sources.mirrors import Remote
+from reconcile.swarm.registries import Credentials
+from seams.notify import EventType
+
+
+@dataclass(frozen=True)
+class Target:
+    """What to deploy."""
+
+    commit: str
+    source: types.Source
+    intent: Intent = field(default_factory=Intent)
+
+
+@lru_cache(maxsize=limits.APPLICATIONS)
+def _parsed(spec: bytes) -> types.Application:
+    return types.Application.model_validate(orjson.loads(spec))
+
+
+class Pass(Work[Application]):
+    def __init__(self, turn: Turn[Application]) -> None:
+        super().__init__(turn, turn.row.swarm_id)
+        self.application = _parsed(orjson.dumps(self.row.spec))
+        self.project = self.row.project
+        self.policy = self.application.sync_policy
+        self.owner = Owner(self.runtime.options.controller_id, self.row.name)
+        self.remote = Remote(self.application.source.repo_url, self.application.source.credentials)
+        unfinished = self.row.operations.filter(state__in=Operation.UNFINISHED).order_by("id")
+        self.operations = list(unfinished) if self.row.busy else []
+        self.last_sync = self.row.status["sync"].get("lastSync")
+        self.rendering: Rendering | None = None
+        """Of the tracked commit."""
+        self.error = self.row.fetch_error
+        self.held = ""
+        self.resolved: dict[str, Resolution] = {}
+        self.postponed: frozenset[str] = frozenset()
+        self.wanted_at = max(filter(None, (self.row.triggered_at, self.row.observed_at, self._appointment())))
+        """An observation from before this could miss the cause of the pass, or the last pass's own writes."""
+
+    @property
+    def tracked(self) -> Target:
+        pins = self.memo.get("tracked", {}).get("pins", {})
+        return Target(self.row.commit, self.application.source, Intent(pins=pins))
+
+    @property
+    def known_stacks(self) -> list[str]:
+        return sorted({*self.row.declared.get("releases", ()), *self.row.fingerprints} - {""})
+
+    @property
+    def suspensions(self) -> list[str]:
+        """A suspension follows a release to its new owner, so that renaming an application does not lift it."""
+        stamped = (self.snapshot.stack(name).owner for name in self.declaration.releases)
+        owners = {self.owner, *(each for each in stamped if each and each.controller == self.owner.controller)}
+        return [self.snapshot.suspensions[each] for each in owners if each in self.snapshot.suspensions]
+
+    @property
+    def declaration(self) -> Declaration:
+        if not self.rendering or self.rendering.error:
+            return Declaration(
+                frozenset(self.row.declared.get("releases", ())), frozenset(self.row.declared.get("volumes", ()))
+            )
+        releases = self.rendering.releases
+        volumes = frozenset(volume.name for release in releases for volume in release.stack.volumes)
+        as_of = None if self.row.fetch_error else self.row.fetched_at
+        return Declaration(frozenset(release.name for release in releases), volumes, known=True, as_of=as_of)
+
+    @cached_property
+    def credentials(self) -> Credentials:
+        name = self.application.registry_auth
+        return Credentials(name, self.runtime.mounted.read(name).data) if name else Credentials()
+
+    def declarations(self) -> Mapping[str, Declaration]:
+        return {**super().declarations(), self.row.name: self.declaration}
+
+    def look(self) -> None:
+        """Routine passes share a snapshot. An urgent one takes any recent one, and re-reads only its own stacks."""
+        recent = self.turn.started_at - OLDEST_SNAPSHOT
+        if not self.row.urgent:
+            self.observe(max(recent, self.wanted_at))
+            return
+        self.observe(recent)
+        # It will probably write, and a read counts for that only if it was made under the lease.
+        self.lease(self.known_stacks)
+        if self.read_at < self.wanted_at:
+            self.reread(self.known_stacks, again=True)
+
+    def render(self, target: Target) -> Rendering:
+        files = cache(partial(self.runtime.mirrors.files, self.remote, target.commit))
+        return self.runtime.renders.get(self.row.name, target.source, target.commit, files, self.snapshot.key)
+
+    def releases(self, target: Target) -> tuple[Release, ...]:
+        rendering = self.render(target)
+        if rendering.error:
+            raise type(rendering.error)(rendering.error.problems)
+        return rendering.releases
+
+    def plan(self, target: Target) -> Plan:
+        if self.read_at < self.wanted_at:
+            self.reread([release.name for release in self.releases(target)])
+        releases = self.releases(target)
+        references = {images.image(each.spec) for release in releases for each in release.stack.services}
+        headers = (
+            {image: self.credentials.header(image) for image in references} if self.application.registry_auth else {}
+        )
+        key = self.snapshot.key
+        situation = Situation(
+            application=self.application,
+            owner=self.owner,
+            snapshot=self.snapshot,
+            declarations=cache(self.declarations),
+            intent=target.intent,
+            resolved=dict(self.resolved),
+            credentials={image: keyed_digest(key, header.encode())[:16] for image, header in headers.items() if header},
+            postponed=self.postponed,
+        )
+        return plan_application(releases, situation)
+
+    def masked(self, text: str, stack: LiveStack | None = None) -> str:
+        """Text that may quote a spec, as it may be shown."""
+        values = self.runtime.renders.secret_values(self.row.name)
+        if values is None and stack and stack.record and stack.record.note("sensitive"):
+            return "withheld until the application renders, as it may quote secret material"
+        return redact(text, values or ())
+
+    def announce(self, kind: EventType, message: str = "", revision: str = "") -> None:
+        self.emit(self.row.name, kind, message, revision)
+
+    def look_again(self, at: datetime) -> None:
+        """Wake at a moment by the Engine's clock, with an observation that is no older."""
+        self.wake(at - self.cluster.engine.skew)
+
+    def _appointment(self) -> datetime | None:
+        wake_at = datetime.fromisoformat(self.memo["wake_at"]) if "wake_at" in self.memo else None
+        return wake_at if wake_at and wake_at <= self.turn.started_at else None
+
+
+def stored_target(target: Target, digests: Json) -> Json:
+    intent = target.intent
+    source = target.source.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    return {"source": source, "digests": digests, "intent": vars(replace(intent, pins=dict(intent.pins)))}
+
+
+def target_of(operation: Operation) -> Target:
+    stored = operation.target
+    return Target(operation.revision, types.Source.model_validate(stored["source"]), Intent(**stored["intent"]))

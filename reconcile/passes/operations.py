@@ -1,0 +1,70 @@
+"""An operation's row from start to finish, and the events and `lastSync` that tell of it."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from notify.publish import publish
+from reconcile.models import Application, Operation
+from reconcile.passes.context import Pass
+from reconcile.status import timestamp
+
+State, Kind = Operation.State, Operation.Kind
+
+DEPLOYING = (Kind.SYNC, Kind.ROLLBACK)
+OUTCOME = ("state", "revision", "progress", "error", "deadline", "finished_at")
+
+
+def running(run: Pass) -> list[Operation]:
+    """Syncs that have started. There are several only if they deploy the same."""
+    started = (State.APPLYING, State.ROLLING_OUT)
+    return [each for each in run.operations if each.kind in DEPLOYING and each.state in started]
+
+
+def take_up(operation: Operation) -> bool:
+    """False if a second request joined this one during the pass, and so deserves a newer fetch."""
+    waiting = Operation.objects.filter(pk=operation.pk, state=State.REQUESTED, requested_at=operation.requested_at)
+    return bool(waiting.update(started_at=timezone.now()))
+
+
+def start(run: Pass, operation: Operation) -> None:
+    """Saved at once, so that a sync that is killed in mid-write resumes at its own commit."""
+    operation.state, operation.started_at = State.APPLYING, timezone.now()
+    operation.deadline = operation.started_at + run.policy.timeout
+    if operation.kind in DEPLOYING:
+        run.announce("sync-started", revision=operation.revision)
+    with transaction.atomic():
+        if operation.pk is None:
+            run.operations.append(operation)
+            Application.objects.filter(name=run.row.name).update(busy=True)
+        operation.save()
+        publish(run.events)
+    run.events.clear()
+
+
+def applied(run: Pass, operation: Operation) -> None:
+    """All is written and no barrier is left. With `wait: false` that is the sync; its rollout is still followed."""
+    if operation.state == State.APPLYING:
+        operation.state = State.ROLLING_OUT
+        _tell(run, operation, "")
+
+
+def finish(run: Pass, operation: Operation, error: str = "") -> None:
+    if operation.kind in DEPLOYING and (error or operation.state != State.ROLLING_OUT):
+        _tell(run, operation, error)
+    close(operation, error)
+
+
+def close(operation: Operation, error: str = "") -> None:
+    operation.state = State.FAILED if error else State.SUCCEEDED
+    operation.error, operation.finished_at = error, timezone.now()
+
+
+def _tell(run: Pass, operation: Operation, error: str) -> None:
+    now, revision = timezone.now(), operation.revision or run.row.commit
+    run.last_sync = {
+        "revision": revision,
+        "startedAt": timestamp(operation.started_at or now),
+        "finishedAt": timestamp(now),
+        "succeeded": not error,
+    } | ({"error": error} if error else {})
+    run.announce("sync-failed" if error else "sync-succeeded", error, revision)

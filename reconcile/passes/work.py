@@ -1,0 +1,106 @@
+"""What a task that may write to a swarm carries from step to step."""
+
+from collections.abc import Collection, Mapping
+from copy import deepcopy
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, Generic
+
+from django.utils import timezone
+
+from reconcile.models import Application
+from reconcile.observed import LiveObject, Snapshot
+from reconcile.passes.runtime import runtime
+from reconcile.plan.situation import Declaration
+from reconcile.schedule import Row, Turn
+from reconcile.swarm.cluster import Cluster
+from reconcile.swarm.writer import Writer
+from seams.notify import Event, EventType
+
+OLDEST_SNAPSHOT = timedelta(seconds=10)
+SHORTLY = timedelta(milliseconds=300)
+
+
+class Work(Generic[Row]):
+    snapshot: Snapshot
+
+    def __init__(self, turn: Turn[Row], swarm: str) -> None:
+        self.turn, self.row, self.swarm = turn, turn.row, swarm
+        self.runtime = runtime()
+        self.memo: dict[str, Any] = deepcopy(self.row.memo)
+        self.events: list[Event] = []
+        self.warnings: list[str] = []
+        self.actor = self.project = ""
+        self.wrote = False
+        self.wake_at: datetime | None = None
+        self.read_at = turn.started_at
+        self._fresh: set[str] = set()
+        self._leased: set[str] = set()
+
+    @cached_property
+    def cluster(self) -> Cluster:
+        return self.runtime.cluster(self.swarm)
+
+    def observe(self, not_before: datetime) -> None:
+        """Take a snapshot of the whole swarm, shared with any other task that can use it."""
+        self.read_at, self.snapshot = self.cluster.snapshot(not_before)
+        self._fresh.clear()
+
+    def reread(self, stacks: Collection[str], *, again: bool = False) -> None:
+        """Unless told `again`, a stack is read once, and once more after it is leased."""
+        if (stale := set(stacks) if again else set(stacks) - self._fresh) or again:
+            self.snapshot = self.cluster.reread(self.snapshot, sorted(stale))
+            self._fresh |= stale
+
+    def reread_records(self, stacks: Collection[str]) -> None:
+        """The key and the suspensions too."""
+        self.snapshot = self.cluster.reread_records(self.snapshot, stacks)
+
+    def add_volumes(self, volumes: Collection[LiveObject]) -> None:
+        stacks = dict(self.snapshot.stacks)
+        for volume in volumes:
+            stack = stacks.get(volume.namespace) or self.snapshot.stack(volume.namespace)
+            stacks[stack.name] = replace(stack, objects={**stack.objects, ("volume", volume.name): volume})
+        self.snapshot = replace(self.snapshot, stacks=stacks)
+
+    def lease(self, stacks: Collection[str]) -> bool:
+        """Become their only writer; what was read of them before no longer counts as fresh."""
+        if not self.turn.lease(f"{self.swarm}/{name}" for name in stacks):
+            self.wake_in(SHORTLY)
+            return False
+        self._fresh -= set(stacks) - self._leased
+        self._leased.update(stacks)
+        return True
+
+    def writer(self, secret_values: Collection[str] = ()) -> Writer:
+        return Writer(self.cluster, self.snapshot, self._before_write, secret_values)
+
+    def declarations(self) -> Mapping[str, Declaration]:
+        columns = ("spec_digest", "commit", "declared", "declared_for", "fetched_at", "fetch_error")
+        rows = Application.objects.filter(swarm=self.swarm).only(*columns)
+        return {
+            row.name: Declaration(
+                releases=frozenset(row.declared.get("releases", ())),
+                volumes=frozenset(row.declared.get("volumes", ())),
+                known=row.declared_for == row.version,
+                as_of=None if row.fetch_error else row.fetched_at,
+            )
+            for row in rows
+        }
+
+    def emit(self, application: str, kind: EventType, message: str = "", revision: str = "") -> None:
+        event = Event(application, self.swarm, kind, timezone.now(), revision, message, self.actor, self.project)
+        self.events.append(event)
+
+    def wake(self, at: datetime) -> None:
+        """Ask for another turn no later than this."""
+        self.wake_at = min(at, self.wake_at or at)
+
+    def wake_in(self, delay: timedelta) -> None:
+        self.wake(timezone.now() + delay)
+
+    def _before_write(self) -> None:
+        self.runtime.refuse_if_stopping()
+        self.turn.renew()
+        self.wrote = True

@@ -1,0 +1,1 @@
+"""Decisions, as functions of plain data: what git asks for and what the swarm runs."""

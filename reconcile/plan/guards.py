@@ -1,0 +1,162 @@
+"""What a release reaches outside itself, and whether `allow` grants it."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from reconcile import yamlfile
+from reconcile.appset.types import Allow
+from reconcile.desired import NAMESPACE_LABEL, Json, Service, Stack
+from reconcile.observed import CREATED_LABEL, VERSION_OF_LABEL, Name, Snapshot, container, is_volume, references
+from reconcile.records import NAME_PREFIX, TYPE_LABEL
+
+OUR_CONFIGS = (NAME_PREFIX, "swarmcli.cd.")
+ROOT_CAPABILITIES = frozenset({"ALL", "SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO", "DAC_READ_SEARCH"})
+
+_REMOTE_FILE_SYSTEMS = frozenset({"nfs", "nfs4", "cifs", "smb3", "ceph", "glusterfs", "9p", "virtiofs", "tmpfs"})
+_DISK_FILE_SYSTEMS = frozenset({"ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs", "vfat", "exfat", "ntfs", "ntfs3"})
+# Swarm expands templates in mounts. These can hold no slash; any other, such as a label, could hold a path.
+_HARMLESS_TEMPLATE = re.compile(r"\{\{\s*\.(Task\.(?:Slot|ID|Name)|Node\.(?:ID|Hostname)|Service\.(?:ID|Name))\s*\}\}")
+
+
+def refusals(stack: Stack, allow: Allow, snapshot: Snapshot) -> tuple[list[str], dict[str, set[str]]]:
+    """What no `allow` can grant, and the entries that this one lacks, by their key under `allow`."""
+    used = {(kind, _expanded(name, each)) for each in stack.services for kind, name in references(each.spec)}
+    used |= {(each.kind, each.name) for each in stack.contents if not each.external}
+    forbidden = list(_forbidden(stack, used, snapshot))
+    lacking: dict[str, set[str]] = {}
+    for kind, name in used:
+        if name not in getattr(allow, f"{kind}s") and not _is_own((kind, name), stack, snapshot):
+            lacking.setdefault(f"{kind}s", set()).add(name)
+    granted = {name.upper().removeprefix("CAP_") for name in allow.capabilities}
+    for service in stack.services:
+        added = {name.upper().removeprefix("CAP_") for name in container(service.spec).get("CapabilityAdd") or ()}
+        if "ALL" not in granted and (needed := added & ROOT_CAPABILITIES - granted):
+            lacking.setdefault("capabilities", set()).update(needed)
+        for path in _host_paths(service):
+            if not any(PurePosixPath(path).is_relative_to(entry) for entry in allow.host_paths):
+                lacking.setdefault("hostPaths", set()).add(path)
+    return forbidden, lacking
+
+
+def ask_for(lacking: dict[str, set[str]]) -> str:
+    entries = yamlfile.dump({"allow": {key: sorted(names) for key, names in lacking.items()}})
+    return f"the manifest reaches outside its release; if that is intended, add to the application:\n{entries}".rstrip()
+
+
+def controller_stack(snapshot: Snapshot) -> str:
+    """The name of the stack that this controller runs in, if it runs in one."""
+    services = snapshot.services() if snapshot.own_service else ()
+    return next((service.namespace for service in services if service.id == snapshot.own_service), "")
+
+
+def _forbidden(stack: Stack, used: set[Name], snapshot: Snapshot) -> Iterator[str]:
+    if stack.name == controller_stack(snapshot):
+        yield f"{stack.name} is the controller's own stack; choose another release name"
+    protected = _controller_resources(snapshot)
+    for kind, name in sorted(used):
+        if kind == "config" and (name.startswith(OUR_CONFIGS) or _is_record(name, snapshot)):
+            yield f"the config {name} is one of the controller's records, which no application may use"
+        elif (kind, name) in protected:
+            yield f"the {kind} {name} is the controller's own, which no application may use"
+        elif kind == "volume" and "{{" in name:
+            yield f"the volume name {name} could expand to any volume; use only task, node and service names in it"
+
+
+def _is_record(config: str, snapshot: Snapshot) -> bool:
+    found = snapshot.stack("").objects.get(("config", config))
+    return bool(found and TYPE_LABEL in found.labels)
+
+
+def _controller_resources(snapshot: Snapshot) -> set[Name]:
+    if not snapshot.own_service:
+        return set()
+    home = snapshot.stack(controller_stack(snapshot))
+    services = [each for each in home.services.values() if home.name or each.id == snapshot.own_service]
+    mounted = {name for service in services for name in service.needs if name[0] != "network"}
+    return mounted | {name for name in home.objects if home.name and name[0] == "network"}
+
+
+def _is_own(name: Name, stack: Stack, snapshot: Snapshot) -> bool:
+    kind, text = name
+    if kind == "volume":
+        return _is_own_volume(text, stack, snapshot)
+    networks = [each for each in stack.networks if kind == "network" and each.name == text]
+    contents = [each for each in stack.contents if (each.kind, each.name) == name]
+    scoped = text.startswith(f"{stack.name}_")
+    if any(each.spec.get("Driver") == "host" for each in networks):
+        return False
+    content_named = any(each.name != each.plain_name for each in contents)
+    if existing := snapshot.find(name, stack.name):
+        # Whoever arrives at the same content-derived name already holds the content.
+        shared = content_named and CREATED_LABEL in existing.labels and VERSION_OF_LABEL in existing.labels
+        return shared or (existing.namespace == stack.name and (scoped or content_named))
+    created = any(not each.external for each in networks) or any(not each.external for each in contents)
+    return created and (scoped or content_named)
+
+
+def _is_own_volume(name: str, stack: Stack, snapshot: Snapshot) -> bool:
+    """Volumes live on the nodes, so the evidence is who mounts one as their own and whose name it starts with."""
+    if not name.startswith(f"{stack.name}_"):
+        return False
+    if _creates_volume(stack.name, name, snapshot):
+        return True
+    if any(each.external for each in stack.volumes if each.name == name):
+        return False
+    # Only a stack whose name is a prefix of the volume's can have made it without an `allow` entry.
+    rivals = {name[: found.start()] for found in re.finditer("_", name)} - {stack.name, ""}
+    for rival in map(snapshot.stack, rivals):
+        longer = len(rival.name) > len(stack.name) and (rival.services or rival.records)
+        if longer or ("volume", name) in rival.objects or _creates_volume(rival.name, name, snapshot):
+            return False
+    return True
+
+
+def _creates_volume(namespace: str, volume: str, snapshot: Snapshot) -> bool:
+    specs = (service.spec for service in snapshot.stack(namespace).services.values())
+    return any(mount["Source"] == volume for spec in specs for mount in own_volume_mounts(spec, namespace))
+
+
+def own_volume_mounts(spec: Json, namespace: str) -> Iterator[Json]:
+    """The mounts that create a volume of this stack on a node that lacks it."""
+    for mount in container(spec).get("Mounts") or ():
+        labels = (mount.get("VolumeOptions") or {}).get("Labels") or {}
+        if mount.get("Source") and labels.get(NAMESPACE_LABEL) == namespace:
+            yield mount
+
+
+def _host_paths(service: Service) -> Iterator[str]:
+    for mount in container(service.spec).get("Mounts") or ():
+        if mount.get("Type") in ("bind", "npipe"):
+            yield _normal_path(mount.get("Source", ""))
+        elif is_volume(mount):
+            yield from _driver_paths((mount.get("VolumeOptions") or {}).get("DriverConfig") or {})
+
+
+def _driver_paths(driver: Json) -> Iterator[str]:
+    options = driver.get("Options") or {}
+    device, file_system, flags = (options.get(key, "") for key in ("device", "type", "o"))
+    if "mountpoint" in options:
+        yield _normal_path(options["mountpoint"])
+    if "{{" in _HARMLESS_TEMPLATE.sub("", flags + file_system):
+        yield "/"
+    elif {"bind", "rbind"} & {flag.strip() for flag in flags.split(",")}:
+        yield _normal_path(device)
+    elif driver.get("Name") in (None, "", "local") and device and file_system not in _REMOTE_FILE_SYSTEMS:
+        # Such as overlay or proc: a mount of these shows the node itself, whatever the device is called.
+        yield _normal_path(device) if file_system in _DISK_FILE_SYSTEMS else "/"
+
+
+def _normal_path(path: str) -> str:
+    """The narrowest folder that is certain to hold the path."""
+    if not path.startswith("/") or "{{" in _HARMLESS_TEMPLATE.sub("", path):
+        return "/"
+    normal = posixpath.normpath("/" + path.lstrip("/"))
+    return posixpath.dirname(normal.partition("{{")[0]) if "{{" in normal else normal
+
+
+def _expanded(name: str, service: Service) -> str:
+    """A volume's name as `allow` spells it: `data-{{.Task.Slot}}` is `data-Task.Slot`."""
+    starts = {"Service.Name": service.name, "Task.Name": f"{service.name}.Task"}
+    return _HARMLESS_TEMPLATE.sub(lambda found: starts.get(found[1], found[1]), name)

@@ -1,0 +1,277 @@
+"""The plan for one service: whether it is written, what that does to its tasks, and how its rollout stands."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from reconcile.desired import IMAGE_LABEL, Json, Service
+from reconcile.observed import LiveService, container, is_job, may_complete
+from reconcile.plan import fields, images
+from reconcile.plan.fields import PLACEMENT, Difference
+from reconcile.plan.health import ServiceHealth, service_health, update_failure
+from reconcile.plan.placement import admits
+from reconcile.plan.situation import Situation
+from reconcile.records import Progress
+from reconcile.status import RolloutState
+
+Effect = Literal["none", "start", "restart", "rerun"]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One declared service, beside what the swarm and the current record say of it."""
+
+    release: str
+    service: Service
+    digest: str
+    live: LiveService | None
+    recorded: Progress | None
+    settled: bool
+    """The record is of this very manifest, and all its writes happened."""
+    awaited_to_complete: bool
+
+
+@dataclass(frozen=True)
+class ServicePlan:
+    subject: Subject
+    wanted: Json = field(repr=False)
+    differences: tuple[Difference, ...]
+    health: ServiceHealth
+    progress: Progress | None
+    """What the record should say now."""
+    rollout: RolloutState
+    message: str
+    write: Progress | None = None
+    """What the record says from just before the write. None if the service is not to be written."""
+    force: bool = False
+    effect: Effect = "none"
+    deferred: bool = False
+    """It has drifted, and its correction must wait."""
+
+    @property
+    def key(self) -> str:
+        return self.subject.service.key
+
+    @property
+    def name(self) -> str:
+        return self.subject.service.name
+
+    @property
+    def live(self) -> LiveService | None:
+        return self.subject.live
+
+    @property
+    def rejected(self) -> bool:
+        return bool(self.progress and self.progress.state == "rejected" and not self.write)
+
+    @property
+    def drifted(self) -> bool:
+        return self.live is None or bool(self.differences)
+
+    @property
+    def changes(self) -> list[str]:
+        names = [each.name for each in self.differences]
+        if "image" in names:
+            names = [name for name in names if name != f"labels[{IMAGE_LABEL}]"]
+        if self.live and self.write and self.subject.recorded and self.write.auth != self.subject.recorded.auth:
+            names.append("registryAuth")
+        return names
+
+    def outgoing(self) -> Json:
+        """The spec to send. Parts that do not differ stay as they are live, since even their order restarts tasks."""
+        if self.live is None:
+            return self.wanted
+        spec, live = dict(self.wanted), self.live.spec
+        template = dict(spec["TaskTemplate"] if _changes_template(self.differences) else live["TaskTemplate"])
+        if any(each.under(PLACEMENT) for each in self.differences):
+            template["Placement"] = spec["TaskTemplate"].get("Placement")
+        template["ForceUpdate"] = live["TaskTemplate"].get("ForceUpdate", 0) + self.force
+        if not any(each.under("EndpointSpec") for each in self.differences):
+            spec["EndpointSpec"] = live.get("EndpointSpec")
+        return spec | {"TaskTemplate": template}
+
+
+def is_outdated(subject: Subject, situation: Situation) -> bool:
+    """Whether it needs a write although its manifest is as recorded."""
+    return image_moved(subject, situation) or _owed(subject) or _credential_rotated(subject, situation)
+
+
+def image_moved(subject: Subject, situation: Situation) -> bool:
+    pin = situation.intent.pins.get(subject.service.name)
+    return bool(pin) and pin != _kept_digest(subject)
+
+
+def plan_service(subject: Subject, situation: Situation, *, enforce: bool) -> ServicePlan:
+    """`enforce` says that what differs is to be written: the release is changing, or live drift is on."""
+    live, intent, snapshot = subject.live, situation.intent, situation.snapshot
+    wanted = _wanted(subject, situation)
+    differences = fields.differences(wanted, live.spec) if live else ()
+    progress = None if image_moved(subject, situation) else _current(subject)
+    rolled_back = bool(live and progress and _rolled_back_since(progress, live))
+    health = service_health(
+        live,
+        snapshot.nodes,
+        snapshot.at,
+        situation.application.sync_policy.timeout,
+        rollback_is_history=not (differences or rolled_back),
+    )
+    drifted = live is None or bool(differences)
+    fresh = _fresh_progress(subject, situation, wanted)
+    if progress is None and (subject.settled or not drifted) and not image_moved(subject, situation):
+        # Nothing to write: another program recorded this release, or the service already runs the spec.
+        progress = replace(fresh, state="converged" if subject.settled else "writing", before=None, unpinned=False)
+        progress = replace(progress, auth=subject.recorded.auth) if subject.recorded else progress
+    if progress:
+        progress = _advanced(progress, subject, health, rolled_back and drifted, drifted, enforce)
+    rollout, message = _rollout(progress, subject, health)
+    plan = ServicePlan(subject, wanted, differences, health, progress or subject.recorded, rollout, message)
+
+    retry = intent.retry and rollout == "failed" and progress is not None and progress.operation != intent.operation
+    if progress is None or retry or _owed(subject):
+        state: Literal["writing", "correcting"] = "writing"
+    elif progress.state == "rejected":
+        return plan
+    elif _credential_rotated(subject, situation):
+        state = "writing" if progress.state == "writing" else "correcting"
+    elif drifted and (enforce or (live is None and intent.requested)):
+        if _must_wait(progress, subject, situation):
+            return replace(plan, deferred=True)
+        state = "correcting"
+    else:
+        return plan
+    force = retry and not drifted
+    effect = _effect(subject, wanted, differences, force, situation)
+    return replace(plan, write=replace(fresh, state=state), force=force, effect=effect, rollout="queued", message="")
+
+
+def _current(subject: Subject) -> Progress | None:
+    recorded = subject.recorded
+    return recorded if recorded and (subject.settled or recorded.spec == subject.digest) else None
+
+
+def _owed(subject: Subject) -> bool:
+    """The record announced a write, and the service has not changed since."""
+    progress = _current(subject)
+    unfinished = progress and progress.state in ("writing", "correcting")
+    return bool(progress and unfinished and subject.live and subject.live.version == progress.before)
+
+
+def _credential_rotated(subject: Subject, situation: Situation) -> bool:
+    recorded, spec = subject.recorded, subject.service.spec
+    if not (recorded and subject.live) or recorded.state == "rejected" or _would_rerun(subject.live):
+        return False
+    return recorded.auth != situation.credentials.get(images.image(spec), "")
+
+
+def _kept_digest(subject: Subject) -> str | None:
+    """The digest that an unchanged reference stays on: empty if it runs by tag, None if it has to be resolved."""
+    progress, live = _current(subject), subject.live
+    running = live and images.runs(live.spec, images.image(subject.service.spec))
+    if progress and (not running or (progress.image and progress.state != "converged")):
+        return progress.image
+    return images.digest(images.image(live.spec)) if live and running else None
+
+
+def needs_resolving(subject: Subject, situation: Situation) -> bool:
+    return _kept_digest(subject) is None and not situation.intent.pins.get(subject.service.name)
+
+
+def _wanted(subject: Subject, situation: Situation) -> Json:
+    spec, live = subject.service.spec, subject.live
+    reference = images.image(spec)
+    resolution = situation.resolved.get(reference)
+    digest = situation.intent.pins.get(subject.service.name) or _kept_digest(subject)
+    if digest is None:
+        digest = resolution.digest if resolution else ""
+    image = images.pinned(reference, digest)
+    platforms = list(resolution.platforms) if resolution and resolution.digest == images.digest(image) else None
+    if live and images.same(images.image(live.spec), image):
+        image = images.image(live.spec)
+        platforms = (live.spec["TaskTemplate"].get("Placement") or {}).get("Platforms")
+    template = spec["TaskTemplate"] | {"ContainerSpec": container(spec) | {"Image": image}}
+    if platforms:
+        template["Placement"] = (template.get("Placement") or {}) | {"Platforms": platforms}
+    wanted = spec | {"TaskTemplate": template}
+    rules = (rule for rule in situation.application.ignore_differences if rule.service in (None, subject.service.key))
+    return fields.keep_live(wanted, live.spec, [name for rule in rules for name in rule.fields]) if live else wanted
+
+
+def _fresh_progress(subject: Subject, situation: Situation, wanted: Json) -> Progress:
+    reference, live = images.image(subject.service.spec), subject.live
+    digest = images.digest(images.image(wanted))
+    return Progress(
+        spec=subject.digest,
+        state="writing",
+        before=live.version if live else 0,
+        update=live.update.mark if live else "",
+        image=digest,
+        unpinned=not digest,
+        auth=situation.credentials.get(reference, ""),
+        operation=situation.intent.operation,
+    )
+
+
+def _rolled_back_since(progress: Progress, live: LiveService) -> bool:
+    return progress.state != "converged" and live.rolled_back_by_swarm and live.update.mark != progress.update
+
+
+def _advanced(
+    progress: Progress, subject: Subject, health: ServiceHealth, rejected: bool, drifted: bool, enforce: bool
+) -> Progress:
+    if progress.state == "converged" or (progress.state == "rejected" and drifted):
+        return progress
+    if rejected:
+        return replace(progress, state="rejected")
+    finished = not subject.awaited_to_complete or health.completed >= health.target
+    if health.state == "healthy" and finished and not (enforce and drifted) and not _owed(subject):
+        return replace(progress, state="converged")
+    return replace(progress, state="writing") if progress.state == "rejected" else progress
+
+
+def _rollout(progress: Progress | None, subject: Subject, health: ServiceHealth) -> tuple[RolloutState, str]:
+    if progress is None:
+        return "queued", ""
+    if progress.state == "converged":
+        return "converged", ""
+    if progress.state == "rejected":
+        live = subject.live
+        cause = f": {update_failure(live)}" if live and live.rolled_back_by_swarm else ""
+        return "failed", f"Swarm rolled the update back{cause}"
+    if health.state == "missing" or (health.state == "degraded" and not health.may_recover):
+        return "failed", health.message
+    return "progressing", health.message or ("waiting for it to complete" if subject.awaited_to_complete else "")
+
+
+def _must_wait(progress: Progress, subject: Subject, situation: Situation) -> bool:
+    live = subject.live
+    if subject.service.name in situation.postponed:
+        return True
+    # While our update is unfinished, another write would make its unproven spec Swarm's rollback target.
+    if not (live and progress.state == "writing" and progress.before and live.update.in_flight):
+        return False
+    return (
+        situation.snapshot.at < (live.update.started_at or live.updated_at) + situation.application.sync_policy.timeout
+    )
+
+
+def _would_rerun(live: LiveService) -> bool:
+    return is_job(live.spec) or (may_complete(live.spec) and any(task.state == "complete" for task in live.tasks))
+
+
+def _changes_template(differences: tuple[Difference, ...]) -> bool:
+    return any(each.under("TaskTemplate") and not each.under(PLACEMENT) for each in differences)
+
+
+def _effect(
+    subject: Subject, wanted: Json, differences: tuple[Difference, ...], force: bool, situation: Situation
+) -> Effect:
+    live, nodes = subject.live, situation.snapshot.nodes
+    if live is None:
+        return "start"
+    if _would_rerun(live):
+        return "rerun"
+    hosts = [nodes[task.node] for task in live.tasks if not task.ended and task.node in nodes]
+    moves = any(each.under(PLACEMENT) for each in differences) and not all(admits(wanted, node) for node in hosts)
+    replaced = _changes_template(differences) or any(each.under("EndpointSpec") for each in differences)
+    # Any write resumes a paused update, which replaces the tasks that it had not reached.
+    resumes = any(not task.current and not task.ended for task in live.tasks)
+    return "restart" if force or moves or replaced or resumes else "none"

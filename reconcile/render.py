@@ -1,0 +1,77 @@
+"""From an application's source and a repository's files to its releases, with no swarm and no database."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import orjson
+
+from reconcile.appset.types import Source
+from reconcile.desired import Chart, KeyedDigest, Release
+from reconcile.files import File, FileError, Files
+from reconcile.records import content_digest, digest_of, encode_files
+from reconcile.sources.chart_repositories import ChartRepositories
+from reconcile.stacks.project import load_stack
+from seams import secrets
+
+PLAIN_STACK = Chart("compose", "")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    application: str
+    files: Files
+    mounted_secret: Callable[[str], File]
+    secrets: secrets.Provider
+    chart_repositories: ChartRepositories
+    digest: KeyedDigest
+
+
+def render(source: Source, inputs: Inputs) -> tuple[Release, ...]:
+    files = _ProvidedFiles(inputs)
+    if compose := source.compose:
+        stack = load_stack(
+            compose.release,
+            files,
+            paths=compose.files,
+            env_files=compose.env_files,
+            env=compose.env,
+            env_secrets=[inputs.mounted_secret(name) for name in compose.env_secrets],
+            unset_variables=compose.unset_variables,
+            profiles=compose.profiles,
+            digest=inputs.digest,
+        )
+        releases: tuple[Release, ...] = (Release(stack, PLAIN_STACK),)
+    else:
+        from reconcile.render_charts import render_charts
+
+        releases = render_charts(source, files, inputs.chart_repositories, inputs.digest)
+    return tuple(_with_digests(release, inputs.digest) for release in releases)
+
+
+def _with_digests(release: Release, keyed: KeyedDigest) -> Release:
+    stack, chart = release.stack, release.chart
+
+    def of_spec(spec: object) -> str:
+        return keyed(orjson.dumps(spec, option=orjson.OPT_SORT_KEYS)) if stack.secret_values else digest_of(spec)
+
+    return replace(
+        release,
+        digest=content_digest(chart.name, chart.version, stack.manifest, release.values, encode_files(release.files)),
+        spec_digests={service.key: of_spec(service.spec)[:20] for service in stack.services},
+    )
+
+
+class _ProvidedFiles:
+    """Each file as the secrets seam gives it."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self.walk = inputs.files.walk
+
+    def read(self, path: str) -> File:
+        file = self._inputs.files.read(path)
+        try:
+            material = self._inputs.secrets.resolve(secrets.Request(self._inputs.application, path, file.data))
+        except secrets.UnreadableError as error:
+            raise FileError(str(error)) from None
+        return File(file.path, material.data, file.sensitive or material.sensitive)

@@ -1,0 +1,1 @@
+"""The Engine API: everything that reads or writes a swarm."""

@@ -1,0 +1,106 @@
+"""Image registries: the credential for each, and what digest a tag stands for."""
+
+import base64
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import Future
+from urllib.parse import quote
+
+import orjson
+
+from reconcile.errors import ReconcileError
+from reconcile.plan.situation import Resolution
+from reconcile.swarm.engine import Engine, RefusedError, UnreachableError
+
+NO_CREDENTIAL = base64.urlsafe_b64encode(b"{}").decode()
+DEADLINE = 5
+SHARED_FOR = 3
+"""Seconds for which one answer serves every application that names the image."""
+_DOCKER_HUB = frozenset({"docker.io", "index.docker.io", "registry-1.docker.io"})
+
+
+class RegistryError(ReconcileError):
+    pass
+
+
+class Credentials:
+    """A Docker config.json."""
+
+    def __init__(self, secret: str = "", data: bytes = b"{}") -> None:
+        try:
+            config = orjson.loads(data.decode("utf-8-sig"))
+            helpers = {_host(address) for address in config.get("credHelpers") or ()}
+            store = bool(config.get("credsStore"))
+            logins = {address: _login(entry) for address, entry in (config.get("auths") or {}).items()}
+        except (ValueError, AttributeError, TypeError):
+            raise RegistryError(f"the secret {secret} is not a config.json as `docker login` writes it") from None
+        self._headers = {
+            _host(address): base64.urlsafe_b64encode(orjson.dumps(login | {"serveraddress": address})).decode()
+            for address, login in logins.items()
+            if login
+        }
+        if helpers or (store and not self._headers):
+            key = "credHelpers" if helpers else "credsStore"
+            remedy = "log in with an empty folder as --config, so that the password is written under auths"
+            raise RegistryError(
+                f"the secret {secret} uses {key}, but the controller runs no credential helper; {remedy}"
+            )
+
+    def header(self, image: str) -> str | None:
+        """The X-Registry-Auth for the image's registry, and no other's."""
+        first, slash, _ = image.partition("/")
+        named = slash and ("." in first or ":" in first or first == "localhost")
+        return self._headers.get(_host(first if named else "docker.io"))
+
+
+class Resolver:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._lock = threading.Lock()
+        self._answers: dict[tuple[str, str], tuple[float, Future[Resolution | None]]] = {}
+
+    def resolve(self, image: str, auth: str | None, *, afresh: bool = False) -> Resolution | None:
+        """None if the registry says that the tag does not exist."""
+        key, now = (image, auth or NO_CREDENTIAL), time.monotonic()
+        with self._lock:
+            self._answers = {key: kept for key, kept in self._answers.items() if now < kept[0] or not kept[1].done()}
+            if asking := afresh or key not in self._answers:
+                self._answers[key] = (now + SHARED_FOR, Future())
+            answer = self._answers[key][1]
+        if asking:
+            try:
+                answer.set_result(self._ask(*key))
+            except BaseException as error:
+                answer.set_exception(error)
+        return answer.result()
+
+    def _ask(self, image: str, auth: str) -> Resolution | None:
+        path = f"/distribution/{quote(image, safe='/:@')}/json"
+        try:
+            found = self._engine.call("GET", path, headers={"X-Registry-Auth": auth}, deadline=DEADLINE)
+        except RefusedError as error:
+            return None if "manifest unknown" in str(error) or "name unknown" in str(error) else Resolution()
+        except UnreachableError:
+            return Resolution()
+        # Swarm compares a node's architecture with no variant, and so would match no node to "arm".
+        platforms = (
+            {
+                "OS": each.get("os", ""),
+                "Architecture": "" if each.get("architecture") == "arm" else each.get("architecture", ""),
+            }
+            for each in found.get("Platforms") or ()
+        )
+        return Resolution(found["Descriptor"]["digest"], tuple(platforms))
+
+
+def _host(address: str) -> str:
+    host = address.removeprefix("https://").removeprefix("http://").partition("/")[0].lower()
+    return "docker.io" if host in _DOCKER_HUB else host
+
+
+def _login(entry: Mapping[str, str]) -> dict[str, str]:
+    login = {key: entry[key] for key in ("username", "password", "identitytoken", "registrytoken") if entry.get(key)}
+    if entry.get("auth"):
+        login["username"], _, login["password"] = base64.b64decode(entry["auth"]).decode().partition(":")
+    return login

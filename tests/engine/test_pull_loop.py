@@ -1,0 +1,83 @@
+"""A commit becomes running services, and nothing is written that does not differ."""
+
+import shutil
+import signal
+
+from tests.support.controller import application
+from tests.support.manifests import container, service, stack
+from tests.support.waiting import eventually
+
+
+def test_a_commit_is_deployed_and_the_next_one_changes_only_the_service_that_it_names(
+    controller, swarm, repository, name
+):
+    first = repository.commit({"stack.yml": stack(a=service(), b=service())}, "Add the stack")
+    controller.declare(application(name, repository))
+    status = controller.settled(name, revision=first)
+    assert status["health"]["services"] == {"healthy": 2, "total": 2}
+    assert status["sync"]["lastSync"]["succeeded"]
+    before, tasks = swarm.services(name), swarm.running(name)
+
+    second = repository.commit({"stack.yml": stack(a=service(image="tiny:2"), b=service())}, "Upgrade a")
+    controller.refresh(name)
+    controller.settled(name, revision=second)
+
+    after = swarm.services(name)
+    assert container(after["a"])["Image"] == "tiny:2"
+    assert after["b"]["Version"] == before["b"]["Version"]
+    assert len(tasks & swarm.running(name)) == 1
+    history = [
+        (each["revision"], each["status"], each["commit"], each["subject"]) for each in controller.revisions(name)
+    ]
+    assert history == [(2, "deployed", second, "Upgrade a"), (1, "superseded", first, "Add the stack")]
+    assert controller.revisions(name)[0]["owner"] == f"cd/shared/{name}:release/{name}"
+    assert controller.events(name) == ["drift-detected", "sync-started", "sync-succeeded"] * 2
+
+
+def test_a_manual_application_waits_for_a_sync(controller, swarm, repository, name):
+    repository.commit({"stack.yml": stack(web=service())})
+    controller.declare(application(name, repository, policy={"automated": False}))
+    controller.until(name, sync="out-of-sync", health="missing")
+    assert controller.refresh(name)["sync"]["summary"] == {"install": 1, "upgrade": 0, "unchanged": 0}
+    assert swarm.versions(name) == {}
+
+    assert controller.cli("app", "sync", name, "--wait").returncode == 0
+    assert len(swarm.running(name)) == 1
+    assert controller.diff(name)["releases"] is None
+
+    repository.commit({"stack.yml": stack(web=service(environment={"COLOUR": "teal"}), extra=service())})
+    status = controller.refresh(name)
+    assert (status["sync"]["state"], status["health"]["state"]) == ("out-of-sync", "healthy")
+    (release,) = controller.diff(name)["releases"]
+    assert "+      COLOUR: teal\n" in release["diff"]
+    assert sorted(release["services"], key=lambda each: each["name"]) == [
+        {"name": f"{name}_extra", "action": "create", "fields": [], "effect": "start"},
+        {"name": f"{name}_web", "action": "update", "fields": ["env[COLOUR]"], "effect": "restart"},
+    ]
+    assert list(swarm.services(name)) == ["web"]
+
+
+def test_nothing_is_written_by_later_passes_a_restart_or_the_loss_of_the_data_folder(
+    own_controller, swarm, repository, name
+):
+    top = {"configs": {"page": {"file": "page.txt"}}, "secrets": {"password": {"file": "password.txt"}}}
+    files = {"stack.yml": stack(top, web=service(configs=["page"], secrets=["password"]), bare={"image": "tiny:1"})}
+    commit = repository.commit(files | {"page.txt": "hello", "password.txt": "correct horse"})
+    own_controller.declare(application(name, repository, driftDetection="live"))
+    own_controller.start().settled(name)
+    written = swarm.versions(name)
+
+    for _ in range(10):
+        own_controller.refresh(name)
+    assert own_controller.stop(signal.SIGTERM) == 0
+    own_controller.start().refresh(name)
+    own_controller.stop()
+    shutil.rmtree(own_controller.data)
+    own_controller.start()
+    eventually(lambda: own_controller.get("applications")["applications"])
+    status = own_controller.settled(name, revision=commit)
+
+    assert status["drift"]["state"] == "none"
+    assert swarm.versions(name) == written
+    assert own_controller.events(name) == []
+    assert [each["revision"] for each in own_controller.revisions(name)] == [1]
