@@ -1,7 +1,6 @@
 """The event stream."""
 
 import re
-import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
@@ -38,14 +37,12 @@ def _start(last_seen: str | None) -> int:
 
 
 async def _frames(request: HttpRequest, after: int) -> AsyncGenerator[str, None]:
-    spoke_at = time.monotonic()
     async with aclosing(feed.follow(after, streams.KEEP_ALIVE_SECONDS)) as batches:
         async for events in batches:
             text = await in_thread(_permitted_frames, request, events)
             # Keep-alives go by the clock alone: one for each withheld event would tell that it happened.
-            if text or time.monotonic() - spoke_at >= streams.KEEP_ALIVE_SECONDS:
+            if text or not events:
                 yield text or streams.KEEP_ALIVE
-                spoke_at = time.monotonic()
 
 
 def _permitted_frames(request: HttpRequest, events: list[Event]) -> str:

@@ -3,7 +3,9 @@
 import logging
 import os
 import signal
+import sys
 import threading
+from collections.abc import Callable
 from importlib.metadata import version
 
 import django
@@ -26,6 +28,7 @@ log = logging.getLogger(__name__)
 def run(flags: Configuration) -> int:
     """Serve until told to stop, and return the exit status."""
     os.umask(0o077)
+    _on_signal(sys.exit)
     logs.configure(flags.log_level, flags.log_format)
     try:
         status = _serve(flags)
@@ -42,12 +45,15 @@ def run(flags: Configuration) -> int:
 def _serve(flags: Configuration) -> int:
     os.environ["DJANGO_SETTINGS_MODULE"] = "cdproject.settings"
     django.setup(set_prefix=False)
-    from api import routes, routing
+    from api import routes, routing, webhooks
     from cdproject.asgi import application
     from cdproject.workers import Workers
     from notify.publish import drain
 
     authz.authorizer.get().ready()
+    # Each use reads these again, but a mistyped file name should not wait for the first push to show.
+    flags.reconcile.git_token()
+    webhooks.webhook_secret()
     datafolder.lock(flags.reconcile.data)
     log.info("starting", extra={"version": version("swarmcli-cd"), "data": flags.reconcile.data})
     log.info("seams", extra=report.active())
@@ -60,9 +66,8 @@ def _serve(flags: Configuration) -> int:
         died.set()
         server.stop()
 
-    for number in (signal.SIGTERM, signal.SIGINT):
-        # Uvicorn replaces these while it serves. Afterwards it puts them back and raises the signal again.
-        signal.signal(number, lambda *_: server.stop())
+    # Uvicorn has its own handlers while it serves. Afterwards it puts these back and raises the signal again.
+    _on_signal(server.stop)
     workers = Workers(on_death)
     workers.start()
     try:
@@ -73,6 +78,11 @@ def _serve(flags: Configuration) -> int:
         drain(seconds=2)
     log.info("stopped")
     return int(failed)
+
+
+def _on_signal(stop: Callable[[], None]) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop())
 
 
 def _migrate() -> None:

@@ -52,6 +52,11 @@ class Listener:
         self.waiting: list[Event] = []
         self.arrived = asyncio.Event()
 
+    def take(self) -> list[Event]:
+        events, self.waiting = self.waiting, []
+        self.arrived.clear()
+        return events
+
 
 class Poller:
     def __init__(self, position: Position) -> None:
@@ -87,8 +92,8 @@ class Feed:
         if poller := self._poller:
             poller.task.get_loop().call_soon_threadsafe(poller.wake.set)
 
-    async def follow(self, after: int, quiet_seconds: float) -> AsyncGenerator[list[Event], None]:
-        """Batches of the events after an id, and an empty one after each quiet spell. Ends if left far behind."""
+    async def follow(self, after: int, tick_seconds: float) -> AsyncGenerator[list[Event], None]:
+        """Batches of the events after an id, and an empty one at each tick. Ends if left far behind."""
         position = await in_thread(Position)
         poller = self._poller = self._poller or Poller(position)
         listener = Listener()
@@ -100,13 +105,14 @@ class Feed:
             while events := await in_thread(_page, already_read & Q(id__gt=after)):
                 yield events
                 after = events[-1].pk
-            while True:
-                await _wait(listener.arrived, quiet_seconds)
-                if len(listener.waiting) > MOST_BEHIND:
-                    return
-                events, listener.waiting = listener.waiting, []
-                listener.arrived.clear()
-                yield [event for event in events if event.pk not in seen_elsewhere]
+            tick_at = time.monotonic() + tick_seconds
+            while len(listener.waiting) <= MOST_BEHIND:
+                if events := [event for event in listener.take() if event.pk not in seen_elsewhere]:
+                    yield events
+                if time.monotonic() >= tick_at:
+                    yield []
+                    tick_at = time.monotonic() + tick_seconds
+                await _wait(listener.arrived, tick_at - time.monotonic())
         finally:
             poller.listeners.discard(listener)
             if not poller.listeners:

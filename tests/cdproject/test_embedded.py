@@ -43,6 +43,8 @@ def test_without_a_token_it_does_not_start(stopped):
 def test_what_else_stops_the_start_is_named(stopped, tmp_path):
     assert "missing.yaml" in refusal(stopped, "--config", tmp_path / "missing.yaml")
     assert "must be a PEM certificate" in refusal(stopped, "--tls-cert", stopped.app_set, "--tls-key", stopped.app_set)
+    stopped.environment["SWARMCLI_CD_WEBHOOK_SECRET_FILE"] = str(tmp_path / "typo")
+    assert "SWARMCLI_CD_WEBHOOK_SECRET_FILE: cannot read" in refusal(stopped)
     stopped.environment["SWARMCLI_CD_DATABASE_URL"] = "nonsense://user:password@/"
     assert "password" not in (message := refusal(stopped))
     assert "SWARMCLI_CD_DATABASE_URL" in message

@@ -8,19 +8,19 @@ from datetime import timedelta
 
 import httpx
 import pytest
-from cdproject.celery import app as celery_app
 from django.test import Client
 from django.utils import timezone
 
 from api.handler import Handler
+from cdproject.celery import app as celery_app
 from cdproject.flags import read_flags
 from cdproject.server import Server
 from notify.publish import publish
 from reconcile.models import Application, Detail, Repository, Swarm
 from seams.notify import Event
+from tests.support.controller import TOKEN
 from tests.support.waiting import eventually
 
-TOKEN = "a-token-for-tests"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 COMMIT = "9f3c1ab" + "0" * 33
 HEALTHY = {"state": "healthy", "services": {"healthy": 1, "total": 1}}
