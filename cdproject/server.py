@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 THREADS = 12
 """Requests share these, and each keeps one database connection."""
+GRACE_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -33,13 +34,14 @@ class Server(uvicorn.Server):
             application,
             ssl_certfile=flags.tls_cert,
             ssl_keyfile=flags.tls_key,
+            http="h11",
             lifespan="off",
             ws="none",
             log_config=None,
             access_log=False,
             server_header=False,
             proxy_headers=False,
-            timeout_graceful_shutdown=2,
+            timeout_graceful_shutdown=2 * GRACE_SECONDS,
         )
         if flags.tls_cert:
             _check_certificate(flags)
@@ -67,7 +69,13 @@ class Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._application.end_streams()
+        asyncio.get_running_loop().call_later(GRACE_SECONDS, self._hang_up)
         await super().shutdown(sockets)
+
+    def _hang_up(self) -> None:
+        """On clients that have stopped reading, which uvicorn would wait for and then log as errors."""
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
 
 
 def _check_certificate(flags: Configuration) -> None:

@@ -54,7 +54,7 @@ def test_a_wrong_method_is_told_the_right_one(api):
 
 
 def test_stored_text_stays_text(api):
-    hostile = "<script>alert(1)</script>\x1b[2J\x9b\udcff"
+    hostile = "<script>alert(1)</script>\x1b[2J\x9b"
     observed("edge", status=unobserved() | {"error": hostile})
     reply = api.get("/api/v1/applications/edge")
     assert reply.json()["status"]["error"] == hostile

@@ -145,3 +145,14 @@ def test_stopping_the_server_ends_streams_cleanly(web):
     with web.stream("GET", EVENTS) as response:
         web.server.stop()
         assert list(frames(response)) == []
+
+
+def test_a_client_that_stops_reading_does_not_hold_up_the_stop(web, caplog):
+    with open_socket(web), web.stream("GET", EVENTS) as response:
+        stream = frames(response)
+        for _ in range(4):
+            publish([event("edge", message="x" * 50_000)] * 50)
+            messages(stream, 50)
+        web.server.stop()
+        eventually(lambda: not web.server.server_state.tasks)
+    assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []

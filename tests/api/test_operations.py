@@ -92,3 +92,9 @@ def test_an_operation_can_be_followed_to_its_end(api):
 @pytest.mark.parametrize("number", ["7", "x", "-1", "²", "9" * 30])
 def test_an_unknown_operation_is_a_404(api, number):
     assert api.get(f"{EDGE}/operations/{number}").json() == {"error": "no such operation"}
+
+
+@pytest.mark.parametrize("content_type", ["application/json", "text/plain", "multipart/form-data; boundary=", "x"])
+def test_a_browser_gets_its_202_whatever_it_calls_the_body(api, content_type):
+    reply = api.generic("POST", f"{EDGE}/sync", '{"pull": true}', content_type, headers={"Accept": "text/html"})
+    assert reply.status_code == 202
