@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tarfile
 import tempfile
 import time
@@ -15,8 +16,7 @@ from typing import Self
 import docker
 import requests
 
-PROGRAMS = {"dockerd": "docker.io", "busybox": "busybox-static", "ip": "iproute2", "iptables": "iptables"}
-"""What a sandbox runs, and the Debian package that holds each."""
+PROGRAMS = ("dockerd", "busybox", "ip", "iptables", "nsenter", "unshare")
 SUBNET = "192.168.88"
 START_SECONDS = 60
 
@@ -171,6 +171,14 @@ def busybox_image(version: str) -> bytes:
     return archive.getvalue()
 
 
-def missing_packages() -> list[str]:
-    path = f"{os.environ['PATH']}:/usr/sbin:/sbin"
-    return [package for program, package in PROGRAMS.items() if not shutil.which(program, path=path)]
+def obstacle() -> str:
+    """Why no sandbox can start here, or nothing if one can."""
+    if sys.platform != "linux":
+        return "that needs Linux."
+    if os.geteuid() != 0:
+        return "that needs root, as in `sudo make demo`."
+    if missing := [program for program in PROGRAMS if not shutil.which(program)]:
+        return f"that needs {', '.join(missing)}."
+    if subprocess.run(["unshare", "--net", "--uts", "true"], capture_output=True).returncode:
+        return "that needs a network namespace, which a container may make only if it is privileged."
+    return ""
