@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -158,6 +159,9 @@ def busybox_image(version: str) -> bytes:
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
         tar.add(busybox, "bin/busybox")
+        # Most machines have a busybox for their boot image, and that one is not static.
+        for library in re.findall(r"/\S+", subprocess.run(["ldd", busybox], capture_output=True, text=True).stdout):
+            tar.add(library)
         for applet in sorted(set(applets) - {"busybox"}):
             link = tarfile.TarInfo(f"bin/{applet}")
             link.type, link.linkname = tarfile.SYMTYPE, "busybox"
@@ -176,9 +180,13 @@ def obstacle() -> str:
     if sys.platform != "linux":
         return "that needs Linux."
     if os.geteuid() != 0:
-        return "that needs root, as in `sudo make demo`."
+        return "that needs root, so run make with sudo."
     if missing := [program for program in PROGRAMS if not shutil.which(program)]:
         return f"that needs {', '.join(missing)}."
     if subprocess.run(["unshare", "--net", "--uts", "true"], capture_output=True).returncode:
         return "that needs a network namespace, which a container may make only if it is privileged."
     return ""
+
+
+if __name__ == "__main__" and (reason := obstacle()):
+    sys.exit(f"Cannot start a throwaway swarm: {reason}")

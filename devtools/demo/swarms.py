@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import docker
 from docker.constants import DEFAULT_UNIX_SOCKET
@@ -86,7 +87,7 @@ def _remove(api: docker.APIClient, destination: Destination) -> None:
         raise DemoError(f"Remove the stacks and configs named after {destination.controller_id}: {error}") from None
 
 
-def _removals(api: docker.APIClient, destination: Destination) -> Iterator[Callable[[], object]]:
+def _removals(api: Any, destination: Destination) -> Iterator[Callable[[], object]]:
     def is_ours(spec: Json) -> bool:
         labels = spec.get("Labels") or {}
         return any(labels.get(key, "").startswith(destination.stack_prefix) for key in (NAMESPACE_LABEL, RELEASE_LABEL))
