@@ -13,8 +13,8 @@ from cdproject.cli.views.words import at
 
 FIRST_PAUSE = 0.05
 LONGEST_PAUSE = 0.5
-PATIENCE = 3.0
-"""Seconds for which a request may wait before we ask whether any worker is alive."""
+PATIENCE = 2.0
+"""Seconds for which a request may wait before we say so, and ask whether any worker is alive."""
 
 _PHASES = {"requested": "Waiting to start", "applying": "Applying", "rolling-out": "Rolling out"}
 
@@ -66,9 +66,11 @@ class Follower:
     def _phase(self, waited: float) -> str:
         state = self.operation["state"]
         phase = f"{_PHASES.get(state, state)}: {self.kind} of {self.application}{at(self.operation.get('revision'))}"
-        if state == "requested" and waited > PATIENCE and self.client.status().get("workers", {}).get("alive") == 0:
-            return f"{phase} ({NO_WORKER})"
-        return phase
+        if state != "requested":
+            return phase
+        if waited < PATIENCE:
+            return ""
+        return f"{phase} ({NO_WORKER})" if self.client.status().get("workers", {}).get("alive") == 0 else phase
 
     def _timed_out(self, timeout: str, phase: str) -> str:
         causes = [

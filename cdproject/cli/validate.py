@@ -22,7 +22,7 @@ def validate(
 
     It reads only that file: repositories and mounted secrets are checked when an application is reconciled.
     """
-    from reconcile.appset.load import load_app_set  # Help and completion should not wait for pydantic.
+    from reconcile.appset.load import load_app_set  # Help and completion should not wait for this.
 
     try:
         with file.open("rb") as stream:

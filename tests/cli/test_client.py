@@ -1,7 +1,6 @@
 """The client against servers on loopback that are not the controller."""
 
 import signal
-import socket
 import ssl
 import threading
 from contextlib import ExitStack
@@ -13,7 +12,7 @@ import trustme
 from cdproject.cli.client import Client
 from cdproject.cli.connection import TOKEN, TOKEN_FILE, parse_server, proxy_for, read_token
 from cdproject.cli.errors import CommandError, UnavailableError
-from tests.support.cli import CommandLine
+from tests.support.cli import CommandLine, url_of
 
 SECRET = "s3cret-token"
 STATUS = b'{"appSet": {}, "applications": 0}'
@@ -46,18 +45,6 @@ def serve():
 
     with ExitStack() as stack:
         yield start
-
-
-@pytest.fixture
-def port():
-    """A port of ours, which refuses connections until it is told to listen."""
-    with socket.socket() as taken:
-        taken.bind(("127.0.0.1", 0))
-        yield taken
-
-
-def url_of(port):
-    return f"http://127.0.0.1:{port.getsockname()[1]}"
 
 
 def failure(url, ca_cert=None):

@@ -27,6 +27,10 @@ def words(text):
     return [" ".join(line.split()) for line in text.splitlines()]
 
 
+def url_of(port):
+    return f"http://127.0.0.1:{port.getsockname()[1]}"
+
+
 @dataclass
 class CommandLine:
     variables: dict = field(default_factory=dict)

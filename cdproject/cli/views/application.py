@@ -62,7 +62,10 @@ def _standing(status: Status) -> Fields:
     if running := status.get("runningSync"):
         actor = f", asked by {running['actor']}" if running.get("actor") else ""
         yield "Syncing", caution(f"{short(running['revision'])} since {when(running['startedAt'])}{actor}")
-    if last := sync.get("lastSync"):
+    # A sync is recorded as succeeded once all is written, which is no verdict while its rollout goes on.
+    if (last := sync.get("lastSync")) and not (
+        running and last["succeeded"] and last["revision"] == running["revision"]
+    ):
         outcome = "succeeded" if last["succeeded"] else "failed"
         yield "Last sync", state(outcome, f"{at(last['revision'])}, {when(last['finishedAt'])}".strip(" ,"))
         yield "", last.get("error") if last.get("error") != status.get("error") else None
@@ -85,7 +88,7 @@ def _concerns(status: Status, releases: list[ReleaseStatus]) -> Fields:
 def _release(release: ReleaseStatus, *, waves: bool) -> list[str]:
     return [
         release["name"],
-        release["chart"],
+        release["chart"] if release["version"] else "",
         release["version"],
         str(release["revision"] or "-"),
         str(release.get("wave", 0)) if waves else "",

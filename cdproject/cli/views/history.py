@@ -39,7 +39,8 @@ def show_history(screen: Screen, name: str, releases: list[ReleaseHistory]) -> N
 
 
 def _chart(revision: Revision) -> str:
-    return f"{revision['chart']} {revision['version']}".strip()
+    """Empty for stack files, which have no version."""
+    return f"{revision['chart']} {revision['version']}" if revision["version"] else ""
 
 
 def _only(values: set[str]) -> str:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from cdproject.cli.screen import Screen
+from cdproject.cli.screen import GAP, Screen
 from cdproject.cli.views.words import caution, counted, heading, short, state
 from reconcile.status import Status
 
@@ -16,18 +16,28 @@ def show_list(screen: Screen, statuses: dict[str, Status]) -> None:
         screen.line("No applications. Declare them in the app set; `swarmcli-cd status` shows where that is.")
         return
     failing = any(status.get("error") for status in statuses.values())
-    screen.table(HEADERS, [_row(name, status, failing=failing) for name, status in statuses.items()])
+    rows = [_row(name, status, failing=failing) for name, status in statuses.items()]
+    cramped = screen.width is not None and _width(rows) > screen.width
+    screen.table(HEADERS, [[*row[:-1], ""] for row in rows] if cramped else rows)
 
     affected: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for name, status in statuses.items():
-        for reason in _reasons(status):
+        notes = dict.fromkeys(_notes(status) if cramped else (), "")
+        for reason in (notes | dict(_reasons(status))).items():
             affected[reason].append(name)
     for (what, why), names in affected.items():
         if screen.width and len(names) > MOST_NAMES:
             names = [*names[: MOST_NAMES - 1], f"and {len(names) - MOST_NAMES + 1:,} more"]
         screen.line()
         screen.line(heading(f"{', '.join(names)}: {what}"))
-        screen.line("  ", why)
+        if why:
+            screen.line("  ", why)
+
+
+def _width(rows: list[list[str]]) -> int:
+    """What the table needs with its notes. Without that room they go beneath it."""
+    columns = zip(HEADERS, zip(*rows, strict=True), strict=True)
+    return sum(max(len(header), *map(len, cells)) + GAP for header, cells in columns if any(cells)) - GAP
 
 
 def _row(name: str, status: Status, *, failing: bool) -> list[str]:

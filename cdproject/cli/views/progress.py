@@ -34,10 +34,12 @@ def _logged(screen: Screen) -> Iterator[Progress]:
         nonlocal last_phase
         if phase and phase != last_phase:
             screen.line(last_phase := phase)
+        width = max((len(service["name"]) for service in services), default=0)
         for service in services:
             if last.get(service["name"]) != service:
                 last[service["name"]] = service
-                screen.rows([service_row(service)], indent=2)
+                name, word, *rest = service_row(service)
+                screen.rows([[name.ljust(width), word.ljust(len("progressing")), *rest]], indent=2)
         screen.stream.flush()
 
     yield show

@@ -42,3 +42,15 @@ def test_trouble_adds_columns_and_its_reasons_beneath():
 def test_a_reason_that_many_share_is_given_once():
     printed = shown(show_list, {f"a{n}": WELL | {"error": "git is down"} for n in range(100)}, width=80)
     assert printed.endswith("\na0, a1, a2, a3, and 96 more: reconcile failed\n  git is down\n")
+
+
+def test_notes_that_do_not_fit_the_terminal_go_beneath():
+    statuses = {"mail": WELL | {"held": "waiting for db"}, "shop": WELL | {"suspended": True}}
+    assert words(shown(show_list, statuses, width=45))[2:] == [
+        "shop synced healthy 3/4 abcdef0",
+        "",
+        "mail: held",
+        "waiting for db",
+        "",
+        "shop: suspended",
+    ]
