@@ -1,6 +1,6 @@
 """Requests to the controller's API, and what each way of failing means to a person.
 
-It uses urllib because loading httpx takes longer than all the rest of a command.
+It uses urllib, which loads in a fraction of the time that httpx takes.
 """
 
 import json
@@ -8,7 +8,7 @@ import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
-from http.client import HTTPException, HTTPResponse
+from http.client import HTTPException, HTTPResponse, IncompleteRead
 from pathlib import Path
 from typing import Any
 from urllib.error import URLError
@@ -137,6 +137,8 @@ class Client:
     def _cut_off(self, error: Exception, timeout: float) -> str:
         if isinstance(error, TimeoutError):
             return f"{self.url} sent nothing for {timeout:g}s."
+        if isinstance(error, IncompleteRead):
+            return f"{self.url} closed the connection in the middle of its reply."
         hint = " If the controller was started with --tls-cert, use https://." if self.server.scheme == "http" else ""
         return f"{self.url} closed the connection without a complete HTTP reply.{hint}"
 

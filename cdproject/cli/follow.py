@@ -79,4 +79,4 @@ class Follower:
             if service["state"] != "converged" and service.get("message")
         ]
         summary = f"The {self.kind} of {self.application} did not finish within {timeout}. It has not been cancelled."
-        return "\n".join([summary, *(causes or [phase])])
+        return "\n".join([summary, phase, *causes])

@@ -1,70 +1,14 @@
-"""The swarmcli-cd command: it loads what the named command needs, runs it, and explains a failure."""
+"""The swarmcli-cd command: it runs what was asked for, and ends any failure with words and an exit status."""
 
 import os
-import signal
 import sys
-from importlib import import_module
 from io import TextIOWrapper
-from typing import Any, NoReturn
-
-import typer
+from typing import NoReturn
 
 from cdproject.cli.errors import CommandError
-from cdproject.cli.screen import Screen, Style, Styled
 from cdproject.cli.spelling import respell
 
-COMMANDS = {
-    "controller": "controller:controller",
-    "status": "reads:status",
-    "validate": "validate:validate",
-    "healthcheck": "healthcheck:healthcheck",
-    "version": "version:version",
-    "app list": "reads:list_applications",
-    "app get": "reads:get",
-    "app diff": "reads:diff",
-    "app history": "reads:history",
-    "app logs": "logs:logs",
-    "app sync": "operations:sync",
-    "app refresh": "operations:refresh",
-    "app suspend": "operations:suspend",
-    "app resume": "operations:resume",
-    "app rollback": "operations:rollback",
-    "app restart": "operations:restart",
-}
-"""Each command's module in this package, and its function there."""
-COMMAND_CLASSES = {"controller": "controller:ControllerCommand"}
-SIGNALLED = 128
-
-
-def _load(target: str) -> Any:
-    module, _, name = target.partition(":")
-    return getattr(import_module(f"cdproject.cli.{module}"), name)
-
-
-def _root() -> None:
-    """Keep a Docker Swarm equal to what git says.
-
-    The client commands talk to a running controller, with the token in SWARMCLI_CD_ADMIN_TOKEN or in the file that
-    SWARMCLI_CD_ADMIN_TOKEN_FILE names.
-    """
-
-
-def build(arguments: list[str]) -> typer.Typer:
-    """Only the command that the arguments name, to start quickly; all of them for help, a typo or completion."""
-    cli = typer.Typer(
-        callback=_root,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
-    )
-    app = typer.Typer(help="Inspect, sync and roll back applications.")
-    cli.add_typer(app, name="app")
-    named = [command for command in COMMANDS if arguments[: len(command.split())] == command.split()]
-    for command in named or COMMANDS:
-        group, _, name = command.rpartition(" ")
-        cls = _load(COMMAND_CLASSES[command]) if command in COMMAND_CLASSES else None
-        (app if group else cli).command(name, cls=cls)(_load(COMMANDS[command]))
-    return cli
+INTERRUPTED = 130
 
 
 def main() -> None:
@@ -73,12 +17,9 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments = respell(sys.argv[1:])
     try:
-        try:
-            build(arguments)(arguments, prog_name="swarmcli-cd")
-        finally:
-            sys.stdout.flush()
+        _run(arguments)
     except KeyboardInterrupt:
-        sys.exit(SIGNALLED + signal.SIGINT)
+        sys.exit(INTERRUPTED)
     except BrokenPipeError:
         _abandon_output()
         sys.exit(1)
@@ -96,11 +37,23 @@ def main() -> None:
         )
 
 
+def _run(arguments: list[str]) -> None:
+    # Most of a command's time goes on loading, and Ctrl-C must be quiet then too.
+    from cdproject.cli.commands import build
+
+    try:
+        build(arguments)(arguments, prog_name="swarmcli-cd")
+    finally:
+        sys.stdout.flush()
+
+
 def _abandon_output() -> None:
     """Or Python tries once more to flush it at exit, and complains."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _fail(message: str) -> NoReturn:
+    from cdproject.cli.screen import Screen, Style, Styled
+
     Screen.of(sys.stderr).line(Styled("Error: ", Style.RED), message)
     sys.exit(1)

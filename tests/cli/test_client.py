@@ -33,6 +33,8 @@ def serve():
                 self.end_headers()
                 self.wfile.write(body)
 
+            do_CONNECT = do_GET
+
         server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Handler))
         if certificate:
             certificate.configure_cert(context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
@@ -108,6 +110,13 @@ def test_plain_http_never_goes_through_a_proxy(serve):
     server, proxy = serve(), serve()
     cli("status", "--server", server.url, env=dict.fromkeys(("http_proxy", "HTTP_PROXY", "ALL_PROXY"), proxy.url))
     assert (server.seen, proxy.seen) == ([f"Bearer {SECRET}"], [])
+
+
+def test_a_proxy_that_is_asked_for_a_tunnel_is_not_shown_the_token(serve):
+    proxy = serve(403)
+    error = cli("status", "--server", "https://cd.invalid", env={"HTTPS_PROXY": proxy.url}, code=1).stderr
+    assert "through the proxy in HTTPS_PROXY" in error
+    assert proxy.seen == [None]
 
 
 @pytest.mark.parametrize(

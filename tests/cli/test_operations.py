@@ -5,6 +5,7 @@ import shutil
 import signal
 
 from tests.support.cli import words
+from tests.support.waiting import eventually
 
 UNPLACEABLE = {"placement": {"constraints": ["node.labels.ready == yes"]}}
 
@@ -59,16 +60,17 @@ def test_a_failing_sync_is_only_called_accepted_unless_awaited(cli, commit, name
 def test_a_stuck_rollout_times_out_with_its_cause_and_a_wait_outlasts_a_restart(cli, commit, controller, swarm, name):
     commit(name, deploy=UNPLACEABLE)
     with cli.start("app", "sync", name, "--wait") as interrupted:
-        read_until(interrupted, "no suitable node")
+        read_until(interrupted, "progressing")
         interrupted.send_signal(signal.SIGINT)
         assert interrupted.communicate()[1].endswith("has not been cancelled.\n")
     assert interrupted.returncode == 130
 
-    error = cli("app", "sync", name, "--wait", "--timeout", "5s", code=1).stderr
-    assert "no suitable node" in error.partition("did not finish within 5s")[2]
+    eventually(lambda: any("Err" in task["Status"] for task in swarm.api.tasks({"service": f"{name}_web"})))
+    error = cli("app", "sync", name, "--wait", "--timeout", "3s", code=1).stderr
+    assert "no suitable node" in error.partition("did not finish within 3s")[2]
 
     with cli.start("app", "sync", name, "--wait", "--timeout", "90s") as waiting:
-        read_until(waiting, "no suitable node")
+        read_until(waiting, "progressing")
         controller.stop(signal.SIGKILL)
         read_until(waiting, "Waiting for the controller")
         controller.start()
@@ -80,7 +82,7 @@ def test_a_stuck_rollout_times_out_with_its_cause_and_a_wait_outlasts_a_restart(
 def test_a_controller_that_lost_its_database_gives_no_false_success(cli, commit, controller, name):
     commit(name, deploy={"placement": {"constraints": ["node.hostname == nowhere"]}})
     with cli.start("app", "sync", name, "--wait", "--timeout", "90s") as waiting:
-        read_until(waiting, "no suitable node")
+        read_until(waiting, "progressing")
         controller.stop()
         shutil.rmtree(controller.data)
         controller.start()

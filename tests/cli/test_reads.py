@@ -19,7 +19,7 @@ def shop(commit, controller, swarm):
     commit("broken", imagee="tiny:1")
     assert controller.do("shop", "sync")["state"] == "succeeded"
     swarm.docker("service", "update", "--detach", "--label-add", "by=hand", "shop_web")
-    controller.until("shop", lambda status: status["drift"]["state"] == "detected", health="healthy")
+    controller.until("shop", lambda status: status.get("drift", {}).get("state") == "detected", health="healthy")
     controller.until("broken", lambda status: "error" in status)
     return revision[:7]
 

@@ -3,11 +3,13 @@
 import os
 import pty
 import re
+import signal
 import subprocess
 import sys
 import termios
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from io import StringIO
 from pathlib import Path
 
@@ -39,7 +41,9 @@ class CommandLine:
         environment = {"PATH": os.environ["PATH"], "PYTHONPATH": str(ROOT), **self.variables, **(env or {})}
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
         command = [sys.executable, "-m", "cdproject.cli", *map(str, arguments)]
-        return subprocess.Popen(command, env=environment, **options)
+        # A suite that runs in a shell's background ignores Ctrl-C, and its children would too.
+        interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        return subprocess.Popen(command, env=environment, preexec_fn=interruptible, **options)
 
     def __call__(self, *arguments, code=0, **options):
         with self.start(*arguments, **options) as process:
