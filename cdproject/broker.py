@@ -5,12 +5,12 @@ from contextlib import suppress
 from queue import Empty
 from typing import Any
 
-from kombu.transport import memory
+from kombu.transport import memory, virtual
 
 _activity = threading.Condition()
 
 
-class QoS(memory.Channel.QoS):
+class QoS(virtual.QoS):
     def ack(self, delivery_tag: str) -> None:
         with _activity:
             super().ack(delivery_tag)
@@ -31,8 +31,10 @@ class Channel(memory.Channel):
 
 class Transport(memory.Transport):
     Channel = Channel
+    channels: Any
+    cycle: Any
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **_: Any) -> None:
         with _activity:
             if not _activity.wait_for(lambda: any(channel.can_deliver() for channel in self.channels), timeout):
                 raise TimeoutError

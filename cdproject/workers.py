@@ -31,9 +31,9 @@ class Workers:
         shared = runtime()
         schedule.void_claims()
         app_set.prepare()
-        if shared.options.app_set.mode == "static" and (turn := schedule.Turn.take(AppSet, AppSet.NAME)):
-            if error := app_set.load(turn):
-                raise ReconcileError(error)
+        turn = schedule.Turn.take(AppSet, AppSet.NAME) if shared.options.app_set.mode == "static" else None
+        if turn and (error := app_set.load(turn)):
+            raise ReconcileError(error)
         # One after another, since the choice of queues is stored on the shared app.
         for queue, threads in POOLS.items():
             ready = threading.Event()

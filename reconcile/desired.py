@@ -117,6 +117,8 @@ class Release:
     """False if rendering the same inputs again would give another manifest."""
     digest: str = ""
     """Of the chart, values, manifest and files, to compare with a record's."""
+    unmasked_digest: str = field(default="", repr=False)
+    """The same for a record by the Go controller, which stores a secret's file in the clear."""
     spec_digests: Mapping[str, str] = field(default_factory=dict)
     """Of each service's spec, by key. Keyed if the stack holds secret material."""
 

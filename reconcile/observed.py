@@ -177,6 +177,8 @@ class Snapshot:
     """False until a deploy needs the key. Until then each worker plans with one of its own."""
     own_service: str = ""
     """The id of the service that this process runs in, if it runs in one on this swarm."""
+    volumes: Mapping[str, LiveObject] = field(default_factory=dict)
+    """Only those that were asked for, by name: volumes live on the nodes."""
 
     def stack(self, name: str) -> LiveStack:
         return self.stacks.get(name) or LiveStack(name)
@@ -196,7 +198,7 @@ class Snapshot:
         return (service for stack in self.stacks.values() for service in stack.services.values())
 
     def find(self, name: Name, likely_in: str = "") -> LiveObject | None:
-        """The network, config, secret or volume of that name, whoever it belongs to."""
+        """The network, config or secret of that name, whoever it belongs to."""
         for namespace in (likely_in, ""):
             if (stack := self.stacks.get(namespace)) and name in stack.objects:
                 return stack.objects[name]

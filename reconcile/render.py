@@ -1,6 +1,6 @@
 """From an application's source and a repository's files to its releases, with no swarm and no database."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import orjson
@@ -54,9 +54,16 @@ def _with_digests(release: Release, keyed: KeyedDigest) -> Release:
     def of_spec(spec: object) -> str:
         return keyed(orjson.dumps(spec, option=orjson.OPT_SORT_KEYS)) if stack.secret_values else digest_of(spec)
 
+    def of_content(files: Mapping[str, bytes]) -> str:
+        return content_digest(chart.name, chart.version, stack.manifest, release.values, encode_files(files))
+
+    secret = {each.data for each in stack.contents if each.kind == "secret" and each.data}
+    files = {path: keyed(data).encode() if data in secret else data for path, data in release.files.items()}
     return replace(
         release,
-        digest=content_digest(chart.name, chart.version, stack.manifest, release.values, encode_files(release.files)),
+        files=files,
+        digest=of_content(files),
+        unmasked_digest=of_content(release.files) if files != release.files else "",
         spec_digests={service.key: of_spec(service.spec)[:20] for service in stack.services},
     )
 

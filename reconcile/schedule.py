@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 from celery import current_app
 from django.db import connection, transaction
 from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.db.models.functions import Greatest, Least
 from django.utils import timezone
 
 from reconcile.errors import ReconcileError
@@ -50,7 +51,10 @@ def trigger(rows: QuerySet[Row], *, urgent: bool = False, at: datetime | None = 
         names = list(rows.values_list("name", flat=True))
         if not names:
             return
-        changes: dict[str, Any] = {"due_at": now, "triggered_at": _later(at or now)}
+        changes: dict[str, Any] = {
+            "due_at": Least("due_at", Value(now)),
+            "triggered_at": Greatest("triggered_at", Value(at or now)),
+        }
         triggered = rows.model._default_manager.filter(name__in=names)
         if urgent:
             # Forget a message in the routine queue: it may be far back, and will find nothing to do.
@@ -92,7 +96,7 @@ def void_claims() -> None:
 
 
 def backoff(first: timedelta, failures: int) -> timedelta:
-    return min(first * 2 ** min(failures - 1, 20), LONGEST_BACKOFF)  # type: ignore[no-any-return]
+    return min(first * 2 ** min(failures - 1, 20), LONGEST_BACKOFF)
 
 
 class Turn(Generic[Row]):
@@ -114,6 +118,9 @@ class Turn(Generic[Row]):
         taken = rows.filter(_expired("held_until", now), due_at__lte=now).update(
             holder=holder, held_until=now + TURN, due_at=now + TURN, queued_until=None
         )
+        if not taken:
+            # This message is spent, so its claim must not keep the next one from being sent.
+            rows.filter(queued_until__isnull=False).update(queued_until=None)
         row = next(iter(rows), None) if taken else None
         return cls(row, now) if row else None
 
@@ -162,10 +169,6 @@ class Turn(Generic[Row]):
 
 def _expired(field: str, now: datetime) -> Q:
     return Q(**{f"{field}__isnull": True}) | Q(**{f"{field}__lt": now})
-
-
-def _later(moment: datetime) -> Case:
-    return Case(When(triggered_at__gt=moment, then=F("triggered_at")), default=Value(moment))
 
 
 def _send(route: Route, due: list[tuple[str, bool]]) -> None:

@@ -105,7 +105,7 @@ def _swap_in(app_set: types.AppSet) -> None:
     new, changed, refetch = [], [], set()
     for application in app_set.applications:
         name, spec = application.name, application.model_dump(mode="json", by_alias=True)
-        values = {
+        values: dict[str, Any] = {
             "spec_digest": digest_of(spec),
             "interval": application.sync_policy.interval or default_interval,
             "dependants": dependants[name],

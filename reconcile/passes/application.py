@@ -78,11 +78,7 @@ def _plan_tracked_commit(run: Pass) -> Plan | None:
     try:
         run.rendering = run.render(run.tracked)
         pinning.track(run, run.releases(run.tracked))
-        plan = run.plan(run.tracked)
-        if plan.refusals and run.read_at < run.wanted_at:
-            # The cause may lie in another stack, of which our view is older.
-            run.observe(run.wanted_at)
-            plan = run.plan(run.tracked)
+        plan = run.checked_plan(run.tracked)
     except syncing.INTERRUPTIONS:
         raise
     except ReconcileError as error:
@@ -108,14 +104,10 @@ def _keep_house(run: Pass, plan: Plan, *, prune: bool) -> None:
     blockers = plan.frontier.blockers
     if plan.has_work and blockers and not plan.frontier.batches and holds.may_act(run):
         run.held = run.held or f"waiting for {blockers[0].name}: {blockers[0].message}"
-    if (
-        prune
-        and holds.may_act(run)
-        and not plan.has_work
-        and not any(each.rollout == "failed" for each in plan.services)
-    ):
-        if (plan.doomed or plan.doomed_releases) and not holds.reason_to_wait(run, plan):
-            pruning.prune(run, plan, run.tracked)
+    applied = not plan.has_work and not any(each.rollout == "failed" for each in plan.services)
+    unwanted = plan.doomed or plan.doomed_releases
+    if prune and applied and unwanted and holds.may_act(run) and not holds.reason_to_wait(run, plan):
+        pruning.prune(run, plan, run.tracked)
     if not run.error and not run.suspensions and (current := _current(run, plan)):
         pruning.tidy(run, current, run.tracked)
     removal.forget_requests(run, plan.doomed_releases, bool(plan.doomed or plan.doomed_releases))
@@ -172,7 +164,7 @@ def _record(run: Pass, findings: Report | None) -> None:
             transaction.set_rollback(True)
             return
         if "detail_digest" in changes:
-            Detail(row.name, findings.releases, findings.diff, findings.history).save()
+            Detail(application=row, **detail).save()
         publish(run.events)
         _wake_others(run, findings, changes)
 

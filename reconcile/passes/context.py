@@ -137,6 +137,14 @@ class Pass(Work[Application]):
         )
         return plan_application(releases, situation)
 
+    def checked_plan(self, target: Target) -> Plan:
+        """A plan whose refusals do not rest on an outdated view of other stacks."""
+        plan = self.plan(target)
+        if plan.refusals and self.read_at < self.wanted_at:
+            self.observe_again(self.wanted_at)
+            return self.plan(target)
+        return plan
+
     def masked(self, text: str, stack: LiveStack | None = None) -> str:
         """Text that may quote a spec, as it may be shown."""
         values = self.runtime.renders.secret_values(self.row.name)

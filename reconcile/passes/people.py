@@ -80,7 +80,7 @@ def follow_restart(run: Pass, operation: Operation) -> None:
     health = service_health(live, run.snapshot.nodes, run.snapshot.at, run.policy.timeout)
     if live.update.state.startswith("rollback") and live.update.mark != operation.target["update"]:
         health = replace(health, state="degraded", message=f"Swarm rolled the restart back: {update_failure(live)}")
-    late = bool(operation.deadline and timezone.now() >= operation.deadline)
+    late = bool(operation.deadline and timezone.now() >= operation.deadline and not health.proving)
     failed = health.state != "healthy" and (late or (health.state == "degraded" and not health.may_recover))
     message = run.masked(health.message, run.snapshot.stack(live.namespace))
     state = "converged" if health.state == "healthy" else "failed" if failed else "progressing"
@@ -88,7 +88,7 @@ def follow_restart(run: Pass, operation: Operation) -> None:
     operation.progress = [{"release": live.namespace, "name": live.name, "state": state, "message": message} | counts]
     if state != "progressing":
         operations.close(operation, f"{live.name}: {message}" if failed else "")
-    elif operation.deadline:
+    elif operation.deadline and not health.proving:
         run.wake(operation.deadline)
 
 
@@ -115,8 +115,8 @@ def rollback_target(run: Pass, request: Operation) -> Target:
     target = Target(
         deploy.commit, recorded_source(deploy.source), Intent(new_token(), requested=True, pins=deploy.pins)
     )
-    if refusals := run.plan(target).refusals:
-        raise RequestError("\n".join(refusals))
+    if refusals := run.checked_plan(target).refusals:
+        raise RequestError(run.masked("\n".join(refusals)))
     _hold(run)
     return target
 

@@ -34,7 +34,9 @@ def clear_the_way(run: Pass, plan: Plan, target: Target) -> bool:
         if not outcome.finished:
             run.held = "what it replaces must be pruned first" + (outcome.held and f", but {outcome.held}")
             return False
-    if run.policy.prune_first and any(run.snapshot.is_stopping(each.name) for each in plan.releases):
+    # A stack that was just removed holds its networks on the nodes until its last task has ended.
+    emptied = (each.name for each in plan.releases if run.policy.prune_first or not each.live.services)
+    if any(map(run.snapshot.is_stopping, emptied)):
         run.held = "the tasks that it replaces are still stopping"
         run.wake_in(SHORTLY)
         return False

@@ -137,11 +137,12 @@ def _remove_release(
     # Records go last, and the current one last of all: they are the proof by which an interrupted prune resumes.
     for record in live.records:
         work.writer().delete("config", record.id, record.name)
-    left = [each.label for each in prune.leftovers(live, None, owner.controller) if each not in doomed]
+    found = prune.leftovers(live, None, owner.controller, work.snapshot.volumes.values())
+    left = [each.label for each in found if each not in doomed]
     notes = [f"left {', '.join(left)}"] if left else []
     if out_of_reach and any(kind == "volume" for record in live.records for kind, _ in prune.recorded_names(record)):
         command = f"docker volume ls --filter label={NAMESPACE_LABEL}={name}"
-        notes.append(f"volumes on {', '.join(out_of_reach)} are out of reach, and `{command}` there lists them")
+        notes.append(f"volumes on {', '.join(sorted(out_of_reach))} are out of reach, and `{command}` there lists them")
     work.emit(owner.application, "resources-pruned", "; ".join([f"pruned release {name}", *notes]))
     return outcome
 

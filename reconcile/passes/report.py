@@ -198,9 +198,9 @@ def _warnings(run: Pass, plan: Plan) -> Iterator[str]:
         yield from release.release.stack.warnings
         yield from feasibility.warnings(release)
         if not release.release.reproducible:
-            yield f"{release.name} renders differently every time, so it is deployed again only when its inputs change or on a sync"
+            yield f"{release.name} renders differently every time, so only new inputs or a sync deploy it again"
         if unpinned := [each.name for each in release.services if each.progress and each.progress.unpinned]:
-            yield f"{', '.join(unpinned)}: deployed by tag, as no registry gave a digest; nodes may run different images"
+            yield f"{', '.join(unpinned)}: deployed by tag, as no registry gave a digest"
     for name in plan.orphans if not plan.doomed_releases else ():
         yield f"the release {name} is no longer declared and keeps running; syncPolicy.prune would remove it"
 

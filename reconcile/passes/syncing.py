@@ -92,8 +92,7 @@ def advance(run: Pass) -> None:
 
 def _begin(run: Pass, operation: Operation, target: Target, plan: Plan | None = None) -> None:
     operation.revision = target.commit
-    plan = plan or run.plan(target)
-    _refuse(run, plan, target)
+    plan = plan or _permitted_plan(run, target)
     operation.target = stored_target(target, _digests(plan))
     operation.target["correction"] = not operation.actor and all(each.action == "unchanged" for each in plan.releases)
     for earlier in operations.running(run):
@@ -115,13 +114,11 @@ def _digests(plan: Plan) -> dict[str, str]:
     return {release.name: release.inputs or release.digest for release in plan.rendered}
 
 
-def _refuse(run: Pass, plan: Plan, target: Target) -> None:
-    if plan.refusals and run.read_at < run.wanted_at:
-        # The cause may lie in another stack, of which our view is older.
-        run.observe(run.wanted_at)
-        plan = run.plan(target)
+def _permitted_plan(run: Pass, target: Target) -> Plan:
+    plan = run.checked_plan(target)
     if plan.refusals:
         raise RefusedPlanError(run.masked("\n".join(plan.refusals)))
+    return plan
 
 
 def _write(run: Pass, running: list[Operation]) -> Plan:
@@ -135,8 +132,7 @@ def _write(run: Pass, running: list[Operation]) -> Plan:
         pinning.resolve_new(run, plan)
         run.reread(names)
         _look_for_rival_volumes(run, plan)
-        plan = run.plan(target)
-        _refuse(run, plan, target)
+        plan = _permitted_plan(run, target)
         if not plan.frontier.batches or not pruning.clear_the_way(run, plan, target):
             break
         if plan.situation.snapshot is not run.snapshot:
@@ -200,7 +196,10 @@ def _judge(run: Pass, running: list[Operation], plan: Plan) -> None:
         each.progress = [report.progress(run, service) for service in followed]
     failed = [each for each in followed if each.rollout == "failed"]
     unconverged = [each for each in followed if each.rollout != "converged"]
-    late = bool(operation.deadline and timezone.now() >= operation.deadline)
+    # The time for which new tasks are watched is not held against them.
+    rolling = [each for each in unconverged if each.rollout != "queued"]
+    proving = bool(rolling) and all(each.health.proving for each in rolling)
+    late = bool(operation.deadline and timezone.now() >= operation.deadline and not proving)
     if failed and not frontier.may_advance:
         _fail(run, running, _causes(run, failed), {each.subject.release for each in failed})
         return
@@ -211,16 +210,19 @@ def _judge(run: Pass, running: list[Operation], plan: Plan) -> None:
         for each in running:
             operations.finish(run, each)
     elif late:
-        _time_out(run, running, unconverged)
+        _time_out(run, running, rolling)
     else:
         for each in running if done and not failed else ():
             run.memo.pop("failure", None)
             operations.applied(run, each)
-        run.wake(operation.deadline or timezone.now())
+        for each in rolling:
+            if each.health.changes_at:
+                run.look_again(each.health.changes_at)
+        if operation.deadline and timezone.now() < operation.deadline:
+            run.wake(operation.deadline)
 
 
-def _time_out(run: Pass, running: list[Operation], unconverged: list[ServicePlan]) -> None:
-    stuck = [each for each in unconverged if each.rollout != "queued"]
+def _time_out(run: Pass, running: list[Operation], stuck: list[ServicePlan]) -> None:
     waited = format_duration(int(run.policy.timeout.total_seconds() * SECOND))
     error = f"timed out after {waited}: {_causes(run, stuck) or run.held or 'the next step could not start'}"
     if not stuck:

@@ -47,6 +47,13 @@ class Work(Generic[Row]):
         self.read_at, self.snapshot = self.cluster.snapshot(not_before)
         self._fresh.clear()
 
+    def observe_again(self, not_before: datetime) -> None:
+        """A newer view of the other stacks, which keeps what was read of particular ones at least as fresh."""
+        fresh, volumes = set(self._fresh), self.snapshot.volumes
+        self.observe(not_before)
+        self.reread(fresh)
+        self.add_volumes(volumes.values())
+
     def reread(self, stacks: Collection[str], *, again: bool = False) -> None:
         """Unless told `again`, a stack is read once, and once more after it is leased."""
         if (stale := set(stacks) if again else set(stacks) - self._fresh) or again:
@@ -58,11 +65,9 @@ class Work(Generic[Row]):
         self.snapshot = self.cluster.reread_records(self.snapshot, stacks)
 
     def add_volumes(self, volumes: Collection[LiveObject]) -> None:
-        stacks = dict(self.snapshot.stacks)
-        for volume in volumes:
-            stack = stacks.get(volume.namespace) or self.snapshot.stack(volume.namespace)
-            stacks[stack.name] = replace(stack, objects={**stack.objects, ("volume", volume.name): volume})
-        self.snapshot = replace(self.snapshot, stacks=stacks)
+        self.snapshot = replace(
+            self.snapshot, volumes={**self.snapshot.volumes, **{each.name: each for each in volumes}}
+        )
 
     def lease(self, stacks: Collection[str]) -> bool:
         """Become their only writer; what was read of them before no longer counts as fresh."""

@@ -67,14 +67,14 @@ def _release(plan: ReleasePlan, snapshot: Snapshot) -> Iterator[str]:
 
 
 def _missing(plan: ReleasePlan, created: set[Name], snapshot: Snapshot) -> Iterator[str]:
-    descriptions = {(each.kind, each.name): each.description for each in plan.release.requirements}
+    descriptions: dict[Name, str] = {(each.kind, each.name): each.description for each in plan.release.requirements}
     for kind, name in sorted({name for service in plan.writes for name in references(service.wanted)} - created):
         predefined = kind == "network" and name in PREDEFINED_NETWORKS
         if kind != "volume" and not predefined and not snapshot.find((kind, name), plan.name):
             purpose = f" ({description})" if (description := descriptions.get((kind, name))) else ""
             command = f"docker network create --driver overlay {name}"
             command = command if kind == "network" else f"docker {kind} create {name} FILE"
-            yield f"release {plan.name}: the external {kind} {name}{purpose} does not exist on the swarm; run: {command}"
+            yield f"release {plan.name}: the external {kind} {name}{purpose} does not exist; run: {command}"
 
 
 def _objects(plan: ReleasePlan, snapshot: Snapshot) -> Iterator[str]:

@@ -106,9 +106,11 @@ def _is_own_volume(name: str, stack: Stack, snapshot: Snapshot) -> bool:
         return False
     # Only a stack whose name is a prefix of the volume's can have made it without an `allow` entry.
     rivals = {name[: found.start()] for found in re.finditer("_", name)} - {stack.name, ""}
+    if name in snapshot.volumes and snapshot.volumes[name].namespace in rivals:
+        return False
     for rival in map(snapshot.stack, rivals):
         longer = len(rival.name) > len(stack.name) and (rival.services or rival.records)
-        if longer or ("volume", name) in rival.objects or _creates_volume(rival.name, name, snapshot):
+        if longer or _creates_volume(rival.name, name, snapshot):
             return False
     return True
 

@@ -25,6 +25,8 @@ class ServiceHealth:
     """When the passing of time alone would change the verdict."""
     may_recover: bool = False
     """Degraded, but not by anything that ends a rollout: it is slow, or has counted attempts left."""
+    proving: bool = False
+    """Every task is up, and only has to stay so for a while."""
     running: int = 0
     completed: int = 0
     target: int = 0
@@ -191,9 +193,11 @@ def _below_target(slots: _Slots) -> ServiceHealth | None:
 
 
 def _updating(slots: _Slots) -> ServiceHealth | None:
-    if slots.service.update.in_flight or not all(task.current for task in slots.newest):
-        rolling_back = slots.service.update.state == "rollback_started"
-        return ServiceHealth("progressing", "rolling back" if rolling_back else "updating")
+    replaced = all(task.current for task in slots.newest)
+    if slots.service.update.state == "rollback_started":
+        return ServiceHealth("progressing", "rolling back")
+    if slots.service.update.in_flight or not replaced:
+        return ServiceHealth("progressing", "updating", proving=replaced)
     return None
 
 
@@ -201,7 +205,7 @@ def _too_young(slots: _Slots) -> ServiceHealth | None:
     monitor = timedelta(seconds=(slots.service.spec.get("UpdateConfig") or {}).get("Monitor", 0) / SECOND)
     started = [task.updated_at for task in slots.newest if task.state == "running"]
     if started and slots.now < (proven_at := max(started) + max(monitor, SHORTEST_MONITOR)):
-        return ServiceHealth("progressing", "checking that new tasks stay up", proven_at)
+        return ServiceHealth("progressing", "checking that new tasks stay up", proven_at, proving=True)
     return None
 
 

@@ -1,6 +1,6 @@
 """What is provably ours and no longer wanted. Nothing else is ever deleted."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -31,18 +31,20 @@ class Leftover:
         return f"{self.kind} {self.name}"
 
 
-def leftovers(live: LiveStack, stack: Stack | None, controller: str) -> list[Leftover]:
+def leftovers(
+    live: LiveStack, stack: Stack | None, controller: str, volumes: Iterable[LiveObject] = ()
+) -> list[Leftover]:
     """Services first. `stack` is None for a release that nobody declares any more."""
     wanted = _wanted(stack, live) if stack else set()
     things: list[tuple[Name, LiveService | LiveObject]] = [
         (("service", name), each) for name, each in live.services.items()
     ]
     things += live.objects.items()
+    things += [(("volume", each.name), each) for each in volumes if each.namespace == live.name]
     return [
         Leftover(live.name, kind, name, thing.id, _proof((kind, name), thing, live, controller))
         for (kind, name), thing in things
-        # A volume outlives its declaration: only the removal of a whole release can take it.
-        if (kind, name) not in wanted and not (stack and kind == "volume")
+        if (kind, name) not in wanted
     ]
 
 
@@ -87,8 +89,8 @@ def removal(
 ) -> list[Leftover]:
     """What goes with an abandoned release, before its records."""
     named = {volume for each in declarations.values() for volume in each.volumes}
-    doomed = deletable(leftovers(live, None, controller), snapshot)
-    return [each for each in doomed if each.kind != "volume" or (volumes and each.name not in named)]
+    doomed = deletable(leftovers(live, None, controller, snapshot.volumes.values() if volumes else ()), snapshot)
+    return [each for each in doomed if each.kind != "volume" or each.name not in named]
 
 
 def expired_records(live: LiveStack, found: Collection[Leftover], keep: int) -> list[Record]:

@@ -81,7 +81,7 @@ def plan_release(release: Release, situation: Situation) -> ReleasePlan:
     stack = contents.keep_adopted_names(engine_version.fit(release.stack, situation.snapshot.api_version), live)
     record = live.record
     ours = right.kind == "ours"
-    same = bool(record and record.digest == release.digest)
+    same = bool(record and record.digest in (release.digest, release.unmasked_digest))
     held = not same and _is_held(release, live, situation)
     settled = bool(record and record.written and (held or (same and ours)))
     completions = {key for each in stack.services for key, condition in each.awaits.items() if "completed" in condition}

@@ -38,7 +38,8 @@ class Frontier:
 def frontier(releases: Sequence[ReleasePlan], *, wait: bool) -> Frontier:
     steps = _steps(releases, wait)
     for index, step in enumerate(steps):
-        batches, within = [], {}
+        batches = []
+        within: dict[str, ServicePlan] = {}
         for release in step:
             blocked = dict(_blocked(release)) if release.writes else {}
             ready = tuple(service for service in release.writes if service.key not in blocked)

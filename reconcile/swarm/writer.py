@@ -46,7 +46,9 @@ class Writer:
         name, body = spec["Name"], self._with_ids(spec, namespace)
         self._cluster.own_writes[name] += 1
         try:
-            self._call("POST", path, f"{verb} the service {name}", body, version=live and live.version, auth=auth)
+            self._call(
+                "POST", path, f"{verb} the service {name}", body, version=live.version if live else None, auth=auth
+            )
         except BaseException:
             self._cluster.own_writes.pop(name, None)
             raise

@@ -67,10 +67,9 @@ class Controller:
                 raise RuntimeError(self.log_file.read_text())
             return next((line["addr"] for line in self.log()[seen:] if line.get("msg") == "listening"), None)
 
+        self.http = httpx.Client(headers={"Authorization": f"Bearer {TOKEN}"}, timeout=30, trust_env=False)
         listening = eventually(address)
-        self.url = f"http://{listening}"
-        headers = {"Authorization": f"Bearer {TOKEN}"}
-        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=30, trust_env=False)
+        self.http.base_url = self.url = f"http://{listening}"
         return self
 
     def stop(self, number=signal.SIGTERM):

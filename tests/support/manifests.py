@@ -19,3 +19,13 @@ def stack(top=None, /, **services):
 
 def container(live_service):
     return live_service["Spec"]["TaskTemplate"]["ContainerSpec"]
+
+
+def idle(**keys):
+    """One with no task, which converges at once."""
+    return service(**keys) | {"deploy": {"replicas": 0} | keys.get("deploy", {})}
+
+
+def guarded(**keys):
+    """One whose failed updates Swarm rolls back."""
+    return service(deploy={"update_config": {"failure_action": "rollback"}}, **keys)

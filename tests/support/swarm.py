@@ -55,5 +55,5 @@ class Swarm(Sandbox):
 
     def running(self, stack):
         """The ids of a stack's running tasks."""
-        found = self.api.tasks(filters={"label": f"{NAMESPACE}={stack}", "desired-state": "running"})
+        found = self.api.tasks(filters={"label": f"{NAMESPACE}={stack}"})
         return {task["ID"] for task in found if task["Status"]["State"] == "running"}

@@ -1,0 +1,106 @@
+"""What a person can ask for."""
+
+import shutil
+
+from tests.support.controller import application
+from tests.support.manifests import container, idle, service, stack
+from tests.support.waiting import eventually
+
+
+def user(swarm, name):
+    return container(swarm.services(name)["web"])["User"]
+
+
+def test_a_sync_of_a_revision_deploys_exactly_that_commit(controller, swarm, repository, name):
+    reviewed = repository.commit({"stack.yml": stack(web=idle(user="1"))})
+    elsewhere = repository.commit({"stack.yml": stack(web=idle(user="666"))}, branch="unreviewed")
+    newest = repository.commit({"stack.yml": stack(web=idle(user="2"))})
+    controller.declare(application(name, repository, policy={"automated": False}))
+
+    assert controller.do(name, "sync", revision=elsewhere)["state"] == "failed"
+    done = controller.do(name, "sync", revision=reviewed[:10])
+    assert (done["state"], done["revision"], user(swarm, name)) == ("succeeded", reviewed, "1")
+    controller.until(name, sync="out-of-sync", health="healthy", revision=newest)
+
+
+def test_an_automated_application_takes_an_older_commit_only_while_suspended(
+    controller, swarm, repository, name, deploy
+):
+    older = deploy(stack(web=idle(user="1")))["sync"]["revision"]
+    deploy(stack(web=idle(user="2")))
+    assert "suspend it first" in controller.do(name, "sync", revision=older)["error"]
+
+    controller.do(name, "suspend")
+    assert controller.do(name, "sync", revision=older)["state"] == "succeeded"
+    assert (controller.refresh(name)["suspended"], user(swarm, name)) == (True, "1")
+    controller.do(name, "resume")
+    controller.settled(name)
+    assert user(swarm, name) == "2"
+
+
+def test_a_suspension_survives_the_loss_of_the_database_and_a_rename(own_controller, swarm, repository, name):
+    controller = own_controller
+    repository.commit({"stack.yml": stack(web=idle(user="1"))})
+    keys = {"driftDetection": "live", "compose": {"release": name}}
+    controller.declare(application("before", repository, **keys))
+    controller.start().settled("before")
+    assert controller.do("before", "suspend")["state"] == "succeeded"
+    repository.commit({"stack.yml": stack(web=idle(user="2"))})
+    written = swarm.versions(name)
+
+    controller.stop()
+    shutil.rmtree(controller.data)
+    controller.start().declare(application("after", repository, **keys), without=["before"])
+    status = controller.refresh("after")
+    assert (status["suspended"], status["sync"]["state"], swarm.versions(name)) == (True, "out-of-sync", written)
+
+    controller.do("after", "resume")
+    controller.settled("after")
+    assert user(swarm, name) == "2"
+
+
+def test_a_rollback_suspends_and_deploys_the_recorded_commit_with_its_settings(controller, swarm, name, deploy):
+    assert deploy(stack(web=idle(user="${WHO}")), compose={"env": {"WHO": "1"}})
+    first = controller.settled(name)["sync"]["revision"]
+    assert "no earlier successful deploy" in controller.do(name, "rollback")["error"]
+    assert "suspended" not in controller.status(name)
+    for who in "23":
+        deploy(stack(web=idle(user="${WHO}", hostname=f"v{who}")), compose={"env": {"WHO": who}})
+        controller.settled(name)
+
+    assert controller.do(name, "rollback")["state"] == "succeeded"
+    assert (controller.refresh(name)["suspended"], user(swarm, name)) == (True, "2")
+    assert controller.do(name, "rollback", number=1)["revision"] == first
+    assert (user(swarm, name), container(swarm.services(name)["web"]).get("Hostname")) == ("1", None)
+    newest = controller.revisions(name)[0]
+    assert (newest["revision"], newest["commit"], newest["actor"]) == (5, first, "admin")
+
+
+def test_a_rollback_is_held_to_todays_allow(controller, swarm, name, deploy):
+    deploy(stack(web=idle(volumes=["/etc:/host"])), allow={"hostPaths": ["/etc"]})
+    controller.settled(name)
+    deploy(stack(web=idle()), allow={})
+    controller.settled(name)
+    assert "hostPaths" in controller.do(name, "rollback")["error"]
+    assert "Mounts" not in container(swarm.services(name)["web"])
+
+
+def test_a_restart_replaces_the_tasks_and_is_no_drift(controller, swarm, name, deploy):
+    deploy(stack(web=service()), driftDetection="live")
+    controller.settled(name)
+    before = swarm.running(name)
+    assert controller.do(name, "services/web/restart")["state"] == "succeeded"
+    after = swarm.running(name)
+    assert len(after) == 1
+    assert after != before
+
+    deploy(stack(web=service(deploy={"labels": {"a": "1"}})))
+    assert controller.settled(name)["drift"]["state"] == "none"
+    assert swarm.running(name) == after
+    assert "live-drift-detected" not in controller.events(name)
+
+
+def test_an_application_is_fetched_on_its_own_interval(controller, swarm, repository, name, deploy):
+    deploy(stack(web=idle(user="1")), policy={"interval": "10s"})
+    repository.commit({"stack.yml": stack(web=idle(user="2"))})
+    eventually(lambda: user(swarm, name) == "2", timeout=30)
