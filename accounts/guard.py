@@ -89,13 +89,23 @@ def visible(subject: Subject, projects: Mapping[str, str]) -> set[str]:
         return set(authorizer.get().visible(Listing(subject, READ, projects))) & projects.keys()
 
 
+def check_csrf(request: HttpRequest) -> None:
+    """Raises RefusedError."""
+    # The check consumes a form's body, unless it has been read before.
+    _ = request.body
+    check = CsrfViewMiddleware(lambda _: HttpResponse())
+    check.process_request(request)
+    if check.process_view(request, HttpResponse, (), {}) is not None:
+        raise RefusedError(403, "the CSRF check failed; reload the page")
+
+
 def _identify(request: HttpRequest) -> Subject:
     subject = authenticate(request)
     if not subject:
         raise RefusedError(401, "unauthorized")
     # A browser sends cookies by itself, but no other site can make it send a bearer token.
-    if _bearer(request) is None and _fails_csrf_check(request):
-        raise RefusedError(403, "the CSRF check failed; reload the page")
+    if _bearer(request) is None:
+        check_csrf(request)
     return subject
 
 
@@ -114,14 +124,6 @@ def _authorize(subject: Subject, action: str, application: str) -> None:
 def _bearer(request: HttpRequest) -> str | None:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None
-
-
-def _fails_csrf_check(request: HttpRequest) -> bool:
-    # The check consumes a form's body, unless it has been read before.
-    _ = request.body
-    check = CsrfViewMiddleware(lambda _: HttpResponse())
-    check.process_request(request)
-    return check.process_view(request, HttpResponse, (), {}) is not None
 
 
 @contextmanager

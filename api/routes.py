@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from functools import cache
 
+from django.conf import settings
+from django.utils.module_loading import import_string
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -68,4 +70,4 @@ class Core:
 @cache
 def table() -> list[Served]:
     """Each extension is asked once. Raises SeamError."""
-    return collect([(CORE, Core()), *extensions.all().items()])
+    return collect([*((CORE, import_string(name)()) for name in settings.CORE_ROUTES), *extensions.all().items()])

@@ -68,10 +68,10 @@ def median_milliseconds(address: str, path: str) -> float:
 
 def measure() -> dict[str, list[float]]:
     from api.handler import Handler
-    from api.routes import table
+    from api.routes import GUARDED, PUBLIC
 
-    reads = [served.path for served in table() if served.method == "GET"]
-    paths = [path for path in reads if not path.endswith(("/events", "/logs", "...}"))]
+    reads = [pattern.removeprefix("GET ") for pattern in (*GUARDED, *PUBLIC) if pattern.startswith("GET ")]
+    paths = [path for path in reads if not path.endswith(("/events", "/logs"))]
     results: dict[str, list[float]] = {path: [] for path in paths}
     server = Server(Handler(), read_flags(os.environ))
     threading.Thread(target=server.serve_until_stopped).start()

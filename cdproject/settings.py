@@ -1,6 +1,7 @@
 """Django's settings, all of which come from the environment and the installed companions."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import environ  # type: ignore[import-untyped]
@@ -23,6 +24,7 @@ DEBUG = False
 # The controller answers under whatever name reaches it, and no reply trusts that name.
 ALLOWED_HOSTS = ["*"]
 ROOT_URLCONF = "cdproject.urls"
+CORE_ROUTES = ["api.routes.Core", *(["dashboard.routes.Pages"] if UI else [])]
 APPEND_SLASH = False
 TIME_ZONE = "UTC"
 USE_I18N = False
@@ -30,12 +32,18 @@ LOGGING_CONFIG = None
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "django.contrib.admin",
+    "django_htmx",
     "rest_framework",
     "reconcile",
     "accounts",
     "notify",
+    "dashboard",
     *_companions.apps,
     "api",
 ]
@@ -44,14 +52,24 @@ MIDDLEWARE = [
     *(["whitenoise.middleware.WhiteNoiseMiddleware"] if UI else []),
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    *(["dashboard.middleware.pages"] if UI else []),
     *_companions.middleware,
 ]
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [Path(__file__).parents[1] / "templates"],
         "APP_DIRS": True,
-        "OPTIONS": {"context_processors": ["django.template.context_processors.request"]},
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
     }
 ]
 STATIC_URL = "/assets/"

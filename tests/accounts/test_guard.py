@@ -12,6 +12,7 @@ from tests.support.seams import Tenant, replaced
 from tests.support.web import BEARER, observed
 
 PUBLIC = {"GET /healthz", "GET /ui/bootstrap.json", "POST /webhooks/git", "GET /assets/{path...}"}
+PUBLIC |= {"GET /ui/login", "POST /ui/login", "POST /ui/logout"}
 
 
 def every_route():
@@ -25,7 +26,7 @@ def guarded_routes():
 
 
 def url(served, app="edge", id=1):
-    return served.path.format(app=app, service="web", id=id)
+    return served.path.replace("{path...}", "").format(app=app, service="web", id=id)
 
 
 def test_every_url_pattern_is_guarded_or_deliberately_public(api):
@@ -42,9 +43,11 @@ def test_every_url_pattern_is_guarded_or_deliberately_public(api):
 
 def test_each_route_needs_its_own_action(api):
     observed("edge")
-    needs = {"diff": "diff", "history": "history", "logs": "logs", "nodes": "controller", "metrics": "controller"}
+    needs = {name: name for name in ("diff", "history", "logs")}
+    needs |= dict.fromkeys(["sync", "refresh", "suspend", "resume", "rollback", "restart"], "sync")
+    needs |= dict.fromkeys(["nodes", "metrics", "controller", "admin", "{path...}"], "controller")
     for method, served in guarded_routes():
-        action = "sync" if method == "POST" else needs.get(served.path.rpartition("/")[2], "read")
+        action = needs.get(served.path.rpartition("/")[2], "read")
         with replaced(authz.authorizer, Tenant({"edge"}, set(authz.ACTIONS) - {action})):
             hidden = action == "read" and "{app}" in served.path
             assert api.generic(method, url(served)).status_code == (404 if hidden else 403), served

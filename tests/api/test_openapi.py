@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from api.routes import table
+from api.routes import Core
+from api.routing import collect
 from reconcile.models import AppSet, Operation, Swarm
 from tests.support.web import BEARER, observed
 
@@ -22,7 +23,8 @@ def test_the_document_is_valid_and_has_every_route_with_its_security(api, capsys
         for path, methods in document["paths"].items()
         for method, operation in methods.items()
     }
-    assert documented == {served.route.pattern: served.public for served in table() if "assets" not in served.path}
+    table = collect([("core", Core())])
+    assert documented == {served.route.pattern: served.public for served in table if "assets" not in served.path}
 
 
 @pytest.mark.parametrize("mode", schemathesis.GenerationMode)
