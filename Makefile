@@ -34,8 +34,8 @@ requirements: .venv/requirements-dev.installed
 
 .venv/%.installed: %.txt pyproject.toml | $(BIN)/pip
 	@echo "Installing $< into .venv"
-	@$(BIN)/pip install --quiet --disable-pip-version-check --requirement $<
-	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
+	@$(BIN)/pip install -qq --disable-pip-version-check --requirement $<
+	@$(BIN)/pip install -qq --disable-pip-version-check --no-deps --editable .
 	@touch $@
 
 $(BIN)/pip:

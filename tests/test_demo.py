@@ -128,6 +128,17 @@ def test_a_signal_while_it_starts_leaves_nothing(terminal, number, started):
     terminal.assert_nothing_is_left(swarm_folder)
 
 
+def test_closing_the_terminal_leaves_nothing_even_if_no_signal_arrives(terminal):
+    window, screen = os.openpty()
+    command = [sys.executable, "-m", "devtools.demo"]
+    terminal.demo = subprocess.Popen(command, cwd=ROOT, env=terminal.environment, stdout=screen)
+    os.close(screen)
+    swarm_folder = terminal.swarm_folder()
+    os.close(window)
+    assert terminal.demo.wait(120) == 0
+    terminal.assert_nothing_is_left(swarm_folder)
+
+
 def test_on_the_users_swarm_it_removes_exactly_what_it_made(terminal, users_swarm):
     for name in ("hello", "demo-shop"):
         users_swarm.docker("stack", "deploy", "--resolve-image=never", "-c", "-", name, input=stack(web=service()))

@@ -1,9 +1,11 @@
 """`make demo`: run the demo until Ctrl-C, and say what to try."""
 
 import os
+import select
 import shlex
 import signal
 import sys
+import threading
 from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 
@@ -53,6 +55,7 @@ Press Ctrl-C to stop the demo and remove all that it made."""
 def main() -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, _interrupt)
+    threading.Thread(target=_pass_on_hangup, daemon=True).start()
     try:
         with suppress(KeyboardInterrupt), ExitStack() as cleanup:
             demo = cleanup.enter_context(Demo(_choose_swarm()))
@@ -85,6 +88,14 @@ def _guide(demo: Demo) -> str:
         programs=shlex.quote(str(Path(sys.executable).parent)),
         repository=shlex.quote(str(demo.repository)),
     )
+
+
+def _pass_on_hangup() -> None:
+    """Under `ssh -t HOST make demo`, only make is told that the terminal has gone, and it waits for us."""
+    terminal = select.poll()
+    terminal.register(sys.stdout, select.POLLHUP)
+    if any(events & select.POLLHUP for _, events in terminal.poll()):
+        os.kill(os.getpid(), signal.SIGHUP)
 
 
 def _interrupt(*_: object) -> None:
