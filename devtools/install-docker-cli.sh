@@ -4,6 +4,8 @@
 set -eu
 oldest=28
 
+# The build that this installs does not know its own version.
+[ ! -x "$1/bin/docker" ] || exit 0
 major=$(docker --version 2>/dev/null | sed -nE 's/^Docker version ([0-9]+)\..*/\1/p')
 [ "${major:-0}" -lt $oldest ] || exit 0
 

@@ -1,10 +1,12 @@
 """The wheel: what it carries, and that it does the main job when installed by itself."""
 
+import re
 import shutil
 import subprocess
 import sys
 import zipfile
 
+import httpx
 import pytest
 
 from tests.support.controller import ROOT, Controller, application
@@ -91,3 +93,11 @@ def test_the_installed_command_follows_git_and_writes_nothing_more(installed, sw
     installed.start()
     assert refresh_all() == ["synced"] * 3
     assert versions() == written
+
+
+def test_the_installed_command_serves_pages_and_their_files(installed):
+    with httpx.Client(base_url=installed.start().url, follow_redirects=True, trust_env=False) as browser:
+        page = browser.get("/", headers={"Accept": "text/html"})
+        assert page.status_code == 200
+        assets = re.findall(r'"(/assets/[^"#]+)', page.text)
+        assert {browser.get(path).status_code for path in assets} == {200}
