@@ -153,7 +153,11 @@ class LiveStack:
     def fingerprint(self) -> str:
         """Changes whenever a pass could see anything new."""
         services = [
-            (service.id, service.version, sorted((task.id, task.state, task.desired_state) for task in service.tasks))
+            (
+                service.id,
+                service.version,
+                sorted((task.id, task.state, task.desired_state, task.error) for task in service.tasks),
+            )
             for service in self.services.values()
         ]
         versions = [(each.id, each.version) for each in self.objects.values()]

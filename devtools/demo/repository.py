@@ -26,7 +26,6 @@ def create(path: Path, image: str, stack_prefix: str) -> None:
         _replace(file, {EXAMPLE_IMAGE: image})
     _replace(path / "applications.yaml", {EXAMPLE_URL: str(path), " release: ": f" release: {stack_prefix}"})
     _replace(path / "charts/releases.yaml", {"- name: ": f"- name: {stack_prefix}"})
-    _replace(path / "charts/greeter/templates/web.yaml", {"}}-page-": "}}_page-"})
     _git(path, "init", "--initial-branch=main", "--template=")
     for key, value in SETTINGS.items():
         _git(path, "config", key, value)

@@ -39,6 +39,7 @@ def prepare() -> None:
     AppSet.objects.update(digest="")
     Application.objects.update(fetched_at=None)
     Swarm.objects.get_or_create(name="")
+    schedule.trigger(Repository.objects.all())
 
 
 def load(turn: Turn[AppSet]) -> str:

@@ -11,15 +11,16 @@ from django.utils import timezone
 from notify.publish import publish
 from reconcile import schedule
 from reconcile.errors import ReconcileError
-from reconcile.models import Application, Detail, Operation, Repository
+from reconcile.models import Application, Detail, Operation
 from reconcile.passes import announcements, holds, operations, pinning, pruning, removal, report, syncing
+from reconcile.passes.catch_up import NotFetchedYetError
 from reconcile.passes.context import Pass
 from reconcile.passes.report import Report
 from reconcile.passes.runtime import StoppingError
+from reconcile.passes.work import SHORTLY
 from reconcile.plan.application import Plan
 from reconcile.records import digest_of
 from reconcile.schedule import Turn, TurnLostError
-from reconcile.sources.mirrors import GitError
 from reconcile.swarm.engine import RefusedError, UnreachableError
 
 State, Kind = Operation.State, Operation.Kind
@@ -32,6 +33,10 @@ def reconcile(turn: Turn[Application]) -> None:
     try:
         findings = _steps(run)
     except (StoppingError, TurnLostError):
+        return
+    except NotFetchedYetError:
+        run.wake_in(SHORTLY)
+        _record(run, report.unplanned(run, observed=True))
         return
     except UnreachableError as error:
         run.error = str(error)
@@ -82,8 +87,6 @@ def _plan_tracked_commit(run: Pass) -> Plan | None:
     except syncing.INTERRUPTIONS:
         raise
     except ReconcileError as error:
-        if isinstance(error, GitError) and not run.row.fetch_error:
-            schedule.trigger(Repository.objects.filter(name=run.row.repository_id))
         run.error = run.error or str(error)
         return None
     run.error = run.error or run.masked("\n".join(plan.refusals))

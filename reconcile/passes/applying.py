@@ -30,6 +30,10 @@ def apply(run: Pass, plan: Plan, target: Target) -> None:
         _write_contents(run, writer, batch.release)
         for service in ports.givers_first(batch.services):
             writer.write_service(service.outgoing(), service.live, batch.release.name, _auth(run, service))
+            if service.subject.is_controller:
+                # This process may be stopped at any moment now. Its successor finishes the sync.
+                run.announce("self-update-issued", f"{service.name} is being replaced", target.commit)
+                run.publish_now()
 
 
 def unsettled(plan: Plan) -> dict[str, dict[str, str]]:
@@ -55,6 +59,7 @@ def _uses_key(run: Pass, plan: Plan, target: Target) -> bool:
 
 
 def _record(run: Pass, plan: ReleasePlan, target: Target) -> Json:
+    run.require(target.commit)
     commit = run.runtime.mirrors.describe(run.remote, target.commit)
     source = target.source.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     provenance = Provenance(target.commit, source, target.intent.operation, run.actor, commit.author, commit.subject)

@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache
 
 import orjson
 
+from notify.publish import publish
 from reconcile import limits
 from reconcile.appset import types
 from reconcile.desired import Json, Release
+from reconcile.files import VersionedFiles
 from reconcile.models import Application, Operation
 from reconcile.observed import LiveStack, keyed_digest
 from reconcile.passes.renders import Rendering
@@ -106,8 +108,15 @@ class Pass(Work[Application]):
         if self.read_at < self.wanted_at:
             self.reread(self.known_stacks, again=True)
 
+    def require(self, commit: str) -> None:
+        self.runtime.catch_up.require(self.remote, self.application.source.revision, commit)
+
     def render(self, target: Target) -> Rendering:
-        files = cache(partial(self.runtime.mirrors.files, self.remote, target.commit))
+        @cache
+        def files() -> VersionedFiles:
+            self.require(target.commit)
+            return self.runtime.mirrors.files(self.remote, target.commit)
+
         return self.runtime.renders.get(self.row.name, target.source, target.commit, files, self.snapshot.key)
 
     def releases(self, target: Target) -> tuple[Release, ...]:
@@ -154,6 +163,10 @@ class Pass(Work[Application]):
 
     def announce(self, kind: EventType, message: str = "", revision: str = "") -> None:
         self.emit(self.row.name, kind, message, revision)
+
+    def publish_now(self) -> None:
+        publish(self.events)
+        self.events = []
 
     def look_again(self, at: datetime) -> None:
         """Wake at a moment by the Engine's clock, with an observation that is no older."""

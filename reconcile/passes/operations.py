@@ -3,7 +3,6 @@
 from django.db import transaction
 from django.utils import timezone
 
-from notify.publish import publish
 from reconcile.models import Application, Operation
 from reconcile.passes.context import Pass
 from reconcile.status import timestamp
@@ -37,20 +36,21 @@ def start(run: Pass, operation: Operation) -> None:
             run.operations.append(operation)
             Application.objects.filter(name=run.row.name).update(busy=True)
         operation.save()
-        publish(run.events)
-    run.events.clear()
+        run.publish_now()
 
 
 def applied(run: Pass, operation: Operation) -> None:
-    """All is written and no barrier is left. With `wait: false` that is the sync; its rollout is still followed."""
+    """All is written and no barrier is left. With `wait: false` that is `lastSync`, until the rollout says otherwise."""
     if operation.state == State.APPLYING:
         operation.state = State.ROLLING_OUT
-        _tell(run, operation, "")
+        _note_last_sync(run, operation, "")
 
 
 def finish(run: Pass, operation: Operation, error: str = "") -> None:
-    if operation.kind in DEPLOYING and (error or operation.state != State.ROLLING_OUT):
-        _tell(run, operation, error)
+    """People hear of a success only once the rollout has converged."""
+    if operation.kind in DEPLOYING:
+        _note_last_sync(run, operation, error)
+        run.announce("sync-failed" if error else "sync-succeeded", error, operation.revision or run.row.commit)
     close(operation, error)
 
 
@@ -59,7 +59,7 @@ def close(operation: Operation, error: str = "") -> None:
     operation.error, operation.finished_at = error, timezone.now()
 
 
-def _tell(run: Pass, operation: Operation, error: str) -> None:
+def _note_last_sync(run: Pass, operation: Operation, error: str) -> None:
     now, revision = timezone.now(), operation.revision or run.row.commit
     run.last_sync = {
         "revision": revision,
@@ -67,4 +67,3 @@ def _tell(run: Pass, operation: Operation, error: str) -> None:
         "finishedAt": timestamp(now),
         "succeeded": not error,
     } | ({"error": error} if error else {})
-    run.announce("sync-failed" if error else "sync-succeeded", error, revision)

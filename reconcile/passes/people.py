@@ -97,6 +97,7 @@ def sync_target(run: Pass, request: Operation) -> Target:
     if run.row.fetch_error and not (arguments.get("revision") and target.commit):
         raise RequestError(run.row.fetch_error)
     if revision := arguments.get("revision"):
+        run.require(target.commit)
         commit = run.runtime.mirrors.resolve(run.remote, revision)
         if not run.runtime.mirrors.is_ancestor(run.remote, commit, target.commit):
             raise RequestError(f"{revision} is not a commit of {target.source.revision}, which this application tracks")

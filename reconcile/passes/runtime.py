@@ -7,6 +7,7 @@ from django.conf import settings
 
 from reconcile.errors import ReconcileError
 from reconcile.options import Options
+from reconcile.passes.catch_up import CatchUp
 from reconcile.passes.renders import Renders
 from reconcile.sources.chart_repositories import ChartRepositories
 from reconcile.sources.mirrors import Mirrors
@@ -27,6 +28,7 @@ class Runtime:
         self.stopping = threading.Event()
         self.mounted = MountedSecrets(options.secrets_dir)
         self.mirrors = Mirrors(options.data / "mirrors", self.mounted, options.known_hosts, options.git_token)
+        self.catch_up = CatchUp(self.mirrors)
         self.chart_repositories = ChartRepositories(options.data / "charts")
         self.renders = Renders(self.mounted, self.chart_repositories)
         self.listeners: dict[str, threading.Thread] = {}

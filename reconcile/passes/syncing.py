@@ -9,6 +9,7 @@ from reconcile.durations import SECOND, format_duration
 from reconcile.errors import ReconcileError
 from reconcile.models import Operation
 from reconcile.passes import applying, holds, operations, people, pinning, pruning, report
+from reconcile.passes.catch_up import NotFetchedYetError
 from reconcile.passes.context import Pass, Target, stored_target, target_of
 from reconcile.passes.runtime import StoppingError
 from reconcile.passes.work import SHORTLY
@@ -22,7 +23,7 @@ from reconcile.swarm.engine import RefusedError, UnreachableError
 
 State, Kind = Operation.State, Operation.Kind
 
-INTERRUPTIONS = (UnreachableError, StoppingError, TurnLostError)
+INTERRUPTIONS = (UnreachableError, NotFetchedYetError, StoppingError, TurnLostError)
 """After these a sync has not failed: a later pass takes it up where the swarm says that it stopped."""
 MOST_REREADS = 6
 

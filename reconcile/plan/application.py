@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reconcile.desired import Release
-from reconcile.plan import feasibility, fields, guards, ports, prune
+from reconcile.plan import feasibility, fields, guards, ports, prune, self_update
 from reconcile.plan.prune import Leftover
 from reconcile.plan.releases import ReleasePlan, plan_release
 from reconcile.plan.services import ServicePlan
@@ -39,7 +39,7 @@ class Plan:
     @cached_property
     def doomed(self) -> list[Leftover]:
         """The leftovers that `pruneResources` deletes."""
-        if not self.situation.application.sync_policy.prune_resources:
+        if not self.situation.application.sync_policy.prune_resources or self.situation.application.is_self:
             return []
         found = [each for each in self.leftovers if each.release in self._deployed_by_us]
         return prune.deletable(found, self.situation.snapshot)
@@ -70,7 +70,8 @@ class Plan:
 
     @cached_property
     def doomed_releases(self) -> list[str]:
-        return self.orphans if self.situation.application.sync_policy.prune else []
+        doomed = self.orphans if self.situation.application.sync_policy.prune else []
+        return [name for name in doomed if name != guards.controller_stack(self.situation.snapshot)]
 
     @cached_property
     def in_the_way(self) -> tuple[list[Leftover], list[str]]:
@@ -88,14 +89,16 @@ class Plan:
     @cached_property
     def refusals(self) -> list[str]:
         """Any one of them stops every write."""
-        situation = self.situation
+        situation, application = self.situation, self.situation.application
         refusals = [plan.claim.reason for plan in self.releases if plan.claim.kind == "refused"]
         refusals += self._misconfigured()
         refusals += feasibility.refusals(self.releases, situation.snapshot)
         refusals += self._held_ports()
         lacking: dict[str, set[str]] = {}
         for release in self.rendered:
-            forbidden, needed = guards.refusals(release.stack, situation.application.allow, situation.snapshot)
+            forbidden, needed = guards.refusals(
+                release.stack, application.allow, situation.snapshot, is_self=application.is_self
+            )
             refusals += forbidden
             for key, names in needed.items():
                 lacking.setdefault(key, set()).update(names)
@@ -133,7 +136,7 @@ class Plan:
     def _misconfigured(self) -> Iterator[str]:
         application = self.situation.application
         if application.is_self:
-            yield "self: true is not supported by this version; deploy the controller's stack with docker stack deploy"
+            yield from self_update.refusals(self.releases, self.situation.snapshot)
         for name in (name for rule in application.ignore_differences for name in rule.fields):
             if not fields.is_field(name):
                 yield f"ignoreDifferences names {name}, which is no field; use a name as drift reports it"

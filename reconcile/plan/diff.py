@@ -25,9 +25,13 @@ def _entries(manifest: str) -> dict[tuple[str, ...], list[str]]:
     entries: dict[tuple[str, ...], list[str]] = {}
     for section, content in (yamlfile.load(manifest.encode(), "the manifest").value or {}).items():
         if not (content and isinstance(content, dict)):
-            entries[section,] = yamlfile.dump({section: content}).splitlines()
+            entries[section,] = _lines({section: content})
             continue
         for key, value in content.items():
-            heading, *entries[section, key] = yamlfile.dump({section: {key: value}}).splitlines()
+            heading, *entries[section, key] = _lines({section: {key: value}})
             entries[section,] = [heading]
     return entries
+
+
+def _lines(value: object) -> list[str]:
+    return yamlfile.dump(value).replace("\n...\n", "\n").split("\n")[:-1]

@@ -20,11 +20,22 @@ _DISK_FILE_SYSTEMS = frozenset({"ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs", 
 _HARMLESS_TEMPLATE = re.compile(r"\{\{\s*\.(Task\.(?:Slot|ID|Name)|Node\.(?:ID|Hostname)|Service\.(?:ID|Name))\s*\}\}")
 
 
-def refusals(stack: Stack, allow: Allow, snapshot: Snapshot) -> tuple[list[str], dict[str, set[str]]]:
+def refusals(
+    stack: Stack, allow: Allow, snapshot: Snapshot, *, is_self: bool = False
+) -> tuple[list[str], dict[str, set[str]]]:
     """What no `allow` can grant, and the entries that this one lacks, by their key under `allow`."""
     used = {(kind, _expanded(name, each)) for each in stack.services for kind, name in references(each.spec)}
     used |= {(each.kind, each.name) for each in stack.contents if not each.external}
-    forbidden = list(_forbidden(stack, used, snapshot))
+    protected, paths = _controller_resources(snapshot), set(allow.host_paths)
+    forbidden = []
+    if stack.name == controller_stack(snapshot) and is_self:
+        # What the controller already has is not outside its own release.
+        running = snapshot.stack(stack.name).services.values()
+        used -= protected.union(*(each.needs for each in running))
+        paths |= {path for each in running for path in _host_paths(each.spec)}
+    elif stack.name == controller_stack(snapshot):
+        forbidden.append(f"{stack.name} is the controller's own stack; choose another release name, or set self: true")
+    forbidden += _forbidden(used, protected, snapshot)
     lacking: dict[str, set[str]] = {}
     for kind, name in used:
         if name not in getattr(allow, f"{kind}s") and not _is_own((kind, name), stack, snapshot):
@@ -34,8 +45,8 @@ def refusals(stack: Stack, allow: Allow, snapshot: Snapshot) -> tuple[list[str],
         added = {name.upper().removeprefix("CAP_") for name in container(service.spec).get("CapabilityAdd") or ()}
         if "ALL" not in granted and (needed := added & ROOT_CAPABILITIES - granted):
             lacking.setdefault("capabilities", set()).update(needed)
-        for path in _host_paths(service):
-            if not any(PurePosixPath(path).is_relative_to(entry) for entry in allow.host_paths):
+        for path in _host_paths(service.spec):
+            if not any(PurePosixPath(path).is_relative_to(entry) for entry in paths):
                 lacking.setdefault("hostPaths", set()).add(path)
     return forbidden, lacking
 
@@ -51,10 +62,7 @@ def controller_stack(snapshot: Snapshot) -> str:
     return next((service.namespace for service in services if service.id == snapshot.own_service), "")
 
 
-def _forbidden(stack: Stack, used: set[Name], snapshot: Snapshot) -> Iterator[str]:
-    if stack.name == controller_stack(snapshot):
-        yield f"{stack.name} is the controller's own stack; choose another release name"
-    protected = _controller_resources(snapshot)
+def _forbidden(used: set[Name], protected: set[Name], snapshot: Snapshot) -> Iterator[str]:
     for kind, name in sorted(used):
         if kind == "config" and (name.startswith(OUR_CONFIGS) or _is_record(name, snapshot)):
             yield f"the config {name} is one of the controller's records, which no application may use"
@@ -85,8 +93,6 @@ def _is_own(name: Name, stack: Stack, snapshot: Snapshot) -> bool:
     networks = [each for each in stack.networks if kind == "network" and each.name == text]
     contents = [each for each in stack.contents if (each.kind, each.name) == name]
     scoped = text.startswith(f"{stack.name}_")
-    if any(each.spec.get("Driver") == "host" for each in networks):
-        return False
     content_named = any(each.name != each.plain_name for each in contents)
     if existing := snapshot.find(name, stack.name):
         # Whoever arrives at the same content-derived name already holds the content.
@@ -128,8 +134,8 @@ def own_volume_mounts(spec: Json, namespace: str) -> Iterator[Json]:
             yield mount
 
 
-def _host_paths(service: Service) -> Iterator[str]:
-    for mount in container(service.spec).get("Mounts") or ():
+def _host_paths(spec: Json) -> Iterator[str]:
+    for mount in container(spec).get("Mounts") or ():
         if mount.get("Type") in ("bind", "npipe"):
             yield _normal_path(mount.get("Source", ""))
         elif is_volume(mount):

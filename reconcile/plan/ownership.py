@@ -22,7 +22,7 @@ def claim(stack: LiveStack, situation: Situation) -> Claim:
         return _from_sibling(stack.name, stack.owner.application, situation)
     if record is None and not stack.services:
         return Claim("free")
-    if not situation.application.adopt:
+    if not (situation.application.adopt or situation.application.is_self):
         origin = "was not deployed by this controller"
         if record:
             origin = f"is stamped {record.stamp}" if record.stamp else "has a release record with no owner"

@@ -94,6 +94,8 @@ def plan_release(release: Release, situation: Situation) -> ReleasePlan:
             recorded=record.progress.get(service.key) if record else None,
             settled=settled,
             awaited_to_complete=service.key in completions,
+            is_controller=service.name in live.services
+            and live.services[service.name].id == situation.snapshot.own_service,
         )
         for service in stack.services
     ]

@@ -28,6 +28,8 @@ class Subject:
     settled: bool
     """The record is of this very manifest, and all its writes happened."""
     awaited_to_complete: bool
+    is_controller: bool = False
+    """This process runs in it."""
 
 
 @dataclass(frozen=True)

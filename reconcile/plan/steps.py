@@ -81,18 +81,18 @@ def _blocked(release: ReleasePlan) -> Iterator[tuple[str, ServicePlan]]:
 
 
 def _in_order(release: ReleasePlan) -> Iterator[ServicePlan]:
-    """Dependencies first, and sequential services as late as they can be, by name."""
+    """Dependencies first, and sequential services as late as they can be: by name, and the controller's own last."""
     by_key = {service.key: service for service in release.services}
     sorter = TopologicalSorter({key: service.subject.service.awaits for key, service in by_key.items()})
     sorter.prepare()
-    ready: list[tuple[bool, str]] = []
+    ready: list[tuple[bool, bool, str]] = []
     while sorter.is_active():
         for key in sorter.get_ready():
-            heapq.heappush(ready, (is_sequential(by_key[key]), key))
-        _, key = heapq.heappop(ready)
+            heapq.heappush(ready, (by_key[key].subject.is_controller, is_sequential(by_key[key]), key))
+        *_, key = heapq.heappop(ready)
         yield by_key[key]
         sorter.done(key)
 
 
 def is_sequential(service: ServicePlan) -> bool:
-    return bool(service.wanted["Labels"].get(ROLLOUT_LABEL) == "sequential")
+    return service.subject.is_controller or service.wanted["Labels"].get(ROLLOUT_LABEL) == "sequential"

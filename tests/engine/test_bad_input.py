@@ -91,7 +91,7 @@ def test_an_app_set_in_git_may_arrive_after_the_start(own_controller, repository
 def test_a_static_app_set_must_be_readable_at_the_start(own_controller, repository, name):
     own_controller.location = ["--config", own_controller.app_set]
     own_controller.write_app_set("applications: {}")
-    with pytest.raises(RuntimeError, match="applications.yaml:1"):
+    with pytest.raises(RuntimeError, match=r"applications\.yaml:1"):
         own_controller.start()
     assert own_controller.process.returncode == 1
 

@@ -3,9 +3,9 @@
 import re
 import shlex
 
+from devtools.proxy import Proxy
 from tests.support.controller import application
 from tests.support.manifests import container, guarded, idle, service, stack
-from tests.support.proxy import Proxy
 from tests.support.stacks import STACK_FILES
 from tests.support.waiting import eventually
 

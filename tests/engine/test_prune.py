@@ -5,10 +5,10 @@ import signal
 import pytest
 import yaml
 
+from devtools.proxy import Proxy
 from tests.support.controller import application
 from tests.support.git import Repository
 from tests.support.manifests import idle, service, stack
-from tests.support.proxy import Proxy
 from tests.support.waiting import eventually
 
 NAMESPACE = "com.docker.stack.namespace"

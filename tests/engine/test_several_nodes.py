@@ -149,7 +149,7 @@ def test_a_rotated_credential_is_written_but_restarts_and_reruns_nothing(control
     registry.push("tiny:1", "app:1")
     private = {"image": f"{registry.address}/app:1"}
     deploy(stack(web=service(**private), once=job("true", **private)), registryAuth=name, policy={"automated": False})
-    controller.do(name, "sync")
+    assert "error" not in controller.do(name, "sync")
     tasks, before = swarm.running(name), swarm.services(name)
 
     registry.stop()

@@ -17,5 +17,5 @@ configs:
   page:
     file: values/page
     # Swarm cannot change a config, so its name follows its content.
-    name: {{ .Release.Name }}-page-{{ sha256sum .Values.page | trunc 12 }}
+    name: {{ .Release.Name }}_page-{{ sha256sum .Values.page | trunc 12 }}
 {{- end }}

@@ -1,0 +1,159 @@
+"""What is measured, for one shape of fleet."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from benchmarks.fleet.contenders import Baseline, Controller, until
+from benchmarks.fleet.workload import Fleet, Shape, commit
+from devtools.proxy import Proxy
+from devtools.sandbox import Sandbox
+
+CHECKS, EDITS = 5, 11
+QUIET_SECONDS = 30
+"""After a write, the controller watches the swarm more closely for about this long."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    ours: float
+    unit: str
+    baseline: float | None = None
+
+
+def seconds(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+@contextmanager
+def drained_swarm() -> Iterator[Sandbox]:
+    with Sandbox() as swarm:
+        swarm.drain()
+        yield swarm
+
+
+def measure(shape: Shape, idle_seconds: int, soak_seconds: int) -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        fleet = Fleet(folder, shape)
+        with drained_swarm() as swarm:
+            install, check, by_hand = _baseline(Baseline(folder, fleet, swarm.host), fleet)
+        with drained_swarm() as swarm:
+            controller = Controller(folder, fleet, {})
+            try:
+                controller.start(swarm.host)
+                yield Figure("install all", _install(controller, fleet), "s", install)
+                for _ in range(shape.revisions - 1):
+                    _check(controller, fleet, fleet.names)
+                yield Figure(
+                    "check all, none changed", median(_check(controller, fleet, []) for _ in range(CHECKS)), "s", check
+                )
+                sample = fleet.names[:: max(1, shape.stacks // EDITS)][:EDITS]
+                yield Figure(
+                    "webhook to update",
+                    median(_push(controller, swarm, name) for name in sample) * 1000,
+                    "ms",
+                    by_hand * 1000,
+                )
+                yield Figure(
+                    "hand edit to correction",
+                    median(_edit(swarm, name) for name in sample) * 1000,
+                    "ms",
+                    by_hand * 1000,
+                )
+                yield from _idle(controller, idle_seconds)
+                yield from _soak(controller, swarm, soak_seconds)
+                yield from _restart(controller, swarm)
+            finally:
+                controller.stop()
+
+
+def _baseline(baseline: Baseline, fleet: Fleet) -> tuple[float, float, float]:
+    def after_commit(changed: list[str]) -> float:
+        fleet.change(changed)
+        return seconds(lambda: baseline.deploy(changed or fleet.names))
+
+    install = seconds(lambda: baseline.deploy(fleet.names))
+    checks = [after_commit([]) for _ in range(3 if len(fleet.names) <= 200 else 1)]
+    return install, median(checks), median(after_commit([name]) for name in fleet.names[:EDITS])
+
+
+def _install(controller: Controller, fleet: Fleet) -> float:
+    commit(controller.app_set, {"applications.yaml": fleet.app_set()})
+    return seconds(lambda: controller.push([controller.app_set])) + seconds(lambda: controller.await_sync({}))
+
+
+def _check(controller: Controller, fleet: Fleet, changed: list[str]) -> float:
+    commits = fleet.change(changed)
+    return seconds(lambda: controller.push(commits)) + seconds(lambda: controller.await_sync(commits))
+
+
+def _environment(swarm: Sandbox, name: str) -> list[str]:
+    found: list[str] = swarm.manager.api.inspect_service(f"{name}_web")["Spec"]["TaskTemplate"]["ContainerSpec"]["Env"]
+    return found
+
+
+def _push(controller: Controller, swarm: Sandbox, name: str) -> float:
+    before, commits = _environment(swarm, name), controller.fleet.change([name])
+    took = seconds(lambda: controller.push(commits)) + seconds(
+        lambda: until(lambda: _environment(swarm, name) != before, 0.003)
+    )
+    controller.await_sync(commits)
+    return took
+
+
+def _edit(swarm: Sandbox, name: str) -> float:
+    api = swarm.manager.api
+    live = api.inspect_service(f"{name}_cache")
+    edited = live["Spec"] | {"Mode": {"Replicated": {"Replicas": 7}}}
+    api.post(
+        f"{api.base_url}/services/{live['ID']}/update?version={live['Version']['Index']}", json=edited
+    ).raise_for_status()
+    took = seconds(
+        lambda: until(lambda: api.inspect_service(live["ID"])["Spec"]["Mode"] == live["Spec"]["Mode"], 0.003)
+    )
+    time.sleep(0.2)
+    return took
+
+
+def _idle(controller: Controller, duration: int) -> Iterator[Figure]:
+    if duration:
+        time.sleep(QUIET_SECONDS)
+        before = controller.cpu_seconds()
+        time.sleep(duration)
+        yield Figure("idle CPU", (controller.cpu_seconds() - before) / duration * 100, "% of a core")
+    yield Figure("memory", controller.megabytes(), "MB")
+
+
+def _soak(controller: Controller, swarm: Sandbox, duration: int) -> Iterator[Figure]:
+    """A commit to one stack every few seconds."""
+    names, began, samples = controller.fleet.names, time.monotonic(), []
+    while time.monotonic() < began + duration:
+        _push(controller, swarm, names[len(samples) % len(names)])
+        samples.append(controller.megabytes())
+        time.sleep(3)
+    for quarter in range(4) if len(samples) >= 4 else ():
+        part = samples[quarter * len(samples) // 4 : (quarter + 1) * len(samples) // 4]
+        yield Figure(f"memory, soak quarter {quarter + 1}", median(part), "MB")
+
+
+def _restart(controller: Controller, swarm: Sandbox) -> Iterator[Figure]:
+    """Behind a proxy that counts the Engine's calls."""
+    controller.stop()
+    with Proxy(swarm.host) as proxy:
+        commits = controller.fleet.change([])
+        started = seconds(lambda: controller.start(proxy.host))
+        yield Figure("start to first answer", started, "s")
+        yield Figure("start to all checked", started + seconds(lambda: controller.await_sync(commits)), "s")
+        proxy.requests.clear()
+        _check(controller, controller.fleet, [])
+        yield Figure("Engine calls in a check", len(proxy.requests), "")
+        yield Figure("Engine writes in a check", sum(not each.startswith("GET") for each in proxy.requests), "")
+        controller.stop()

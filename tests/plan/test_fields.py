@@ -1,0 +1,109 @@
+from copy import deepcopy
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reconcile import yamlfile
+from reconcile.plan import fields
+from reconcile.plan.diff import manifest_diff
+from reconcile.plan.drift import release_drift
+from tests.support.manifests import idle, service, stack
+from tests.support.plans import declared, live_service, plan, record, release, snapshot
+from tests.support.stacks import STACK_FILES, load
+
+EVERY_KEY = [each.spec for each in load(STACK_FILES / "every-key").services]
+
+
+def leaves(value, path=()):
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*path, key))
+    else:
+        yield path, value
+
+
+def changed(spec, path, value):
+    spec = parent = deepcopy(spec)
+    for step in path[:-1]:
+        parent = parent[step]
+    parent[path[-1]] = value + "x" if isinstance(value, str) else (not value) if isinstance(value, bool) else value + 1
+    return spec
+
+
+def test_the_table_sees_a_change_to_anything_that_the_converter_emits():
+    unseen = {
+        path
+        for spec in EVERY_KEY
+        for path, value in leaves(spec)
+        if not fields.differences(spec, changed(spec, path, value))
+    }
+    assert {path for path in unseen if path != ("Name",) and path[-1] not in ("Consistency", "ForceUpdate")} == set()
+
+
+@given(st.sampled_from(EVERY_KEY), st.sampled_from(EVERY_KEY), st.data())
+def test_ignoring_fields_removes_exactly_their_differences(wanted, live, data):
+    live = live | {"Mode": wanted["Mode"]}
+    before = deepcopy(wanted)
+    names = [each.name for each in fields.differences(wanted, live)]
+    ignored = data.draw(st.sets(st.sampled_from(names))) if names else set()
+    remaining = [each.name for each in fields.differences(fields.keep_live(wanted, live, ignored), live)]
+    assert (remaining, wanted) == ([name for name in names if name not in ignored], before)
+
+
+def test_order_defaults_and_unknown_fields_are_no_difference_and_stay_as_they_are_live():
+    def text(**keys):
+        return stack(web=service(environment={"A": "1", "B": "2"}, ports=["81:81", "82:82"], **keys))
+
+    old = release(text())
+    live = deepcopy(old.stack.services[0].spec)
+    template = live["TaskTemplate"]
+    template["ContainerSpec"] |= {"Env": ["B=2", "A=1"], "Isolation": "default", "FromTheFuture": 1}
+    template |= {"Resources": {"Limits": {}}, "ForceUpdate": 3}
+    live["EndpointSpec"] = {"Mode": "vip", "Ports": live["EndpointSpec"]["Ports"][::-1]}
+    assert fields.differences(old.stack.services[0].spec, live) == ()
+
+    (write,) = (
+        plan([release(text(deploy={"labels": {"a": "1"}}))], snapshot(live_service(live), record(old)))
+        .releases[0]
+        .writes
+    )
+    sent = write.outgoing()
+    assert (write.effect, sent["TaskTemplate"], sent["EndpointSpec"]) == ("none", template, live["EndpointSpec"])
+
+
+def test_a_job_counts_with_its_own_fields_and_any_write_reruns_it():
+    old, new = (release(stack(batch=service(deploy={"mode": "replicated-job", "replicas": count}))) for count in (1, 2))
+    (write,) = plan([new], snapshot(live_service(old.stack.services[0].spec), record(old))).releases[0].writes
+    assert (write.changes, write.effect) == (["maxConcurrent", "totalCompletions"], "rerun")
+
+
+def test_drift_lists_twenty_fields_and_counts_the_rest():
+    rendered = release(stack(web=idle(environment={f"V{number}": "secret" for number in range(25)})))
+    bare = release(stack(web=idle())).stack.services[0].spec
+    made = plan([rendered], snapshot(live_service(bare), record(rendered)), declared(driftDetection="live"))
+    (entry,) = release_drift(made.releases[0], made.situation, [], [])["services"]
+    assert (len(entry["fields"]), entry["truncated"]) == (20, 5)
+    assert entry["fields"][0] == {"field": "env[V0]", "desired": "set", "live": "absent"}
+
+
+@pytest.mark.parametrize(
+    ("name", "known"), [("env[A]", True), ("resources.limits", True), ("image[a]", False), ("replica", False)]
+)
+def test_field_names_are_checked(name, known):
+    assert fields.is_field(name) == known
+
+
+MANIFESTS = st.dictionaries(
+    st.sampled_from("abc"), st.fixed_dictionaries({}, optional={"user": st.text("xy\n"), "tty": st.booleans()})
+)
+
+
+@given(MANIFESTS, MANIFESTS)
+def test_a_diff_holds_both_manifests_whole(old, new):
+    old, new = (
+        yamlfile.dump({"services": {key: each | {"z": 1} for key, each in side.items()}}) for side in (old, new)
+    )
+    lines = manifest_diff(old, new).splitlines(keepends=True)
+    assert "".join(line[1:] for line in lines if line[0] != "+") == old.removesuffix("...\n")
+    assert "".join(line[1:] for line in lines if line[0] != "-") == new.removesuffix("...\n")
