@@ -7,8 +7,16 @@ import typer
 
 COMMANDS = {
     "controller": "controller:controller",
+    "web": "controller:web",
+    "worker": "controller:worker",
+    "beat": "controller:beat",
+    "flower": "controller:flower",
     "status": "reads:status",
     "validate": "validate:validate",
+    "render": "offline:render",
+    "diff": "offline:diff",
+    "init": "offline:init",
+    "schema": "offline:schema",
     "healthcheck": "healthcheck:healthcheck",
     "version": "version:version",
     "app list": "reads:list_applications",
@@ -24,7 +32,7 @@ COMMANDS = {
     "app restart": "operations:restart",
 }
 """Each command's module in this package, and its function there."""
-COMMAND_CLASSES = {"controller": "controller:ControllerCommand"}
+COMMAND_CLASSES = dict.fromkeys(("controller", "web", "worker"), "controller:ControllerCommand")
 
 
 def _load(target: str) -> Any:
