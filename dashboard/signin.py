@@ -14,7 +14,7 @@ PATH = "/ui/login"
 
 
 def form(call: Call) -> HttpResponse:
-    return HttpResponseRedirect(_destination(call)) if authenticate(call.request) else _page(call)
+    return HttpResponseRedirect(destination(call)) if authenticate(call.request) else _page(call)
 
 
 def submit(call: Call) -> HttpResponse:
@@ -22,7 +22,7 @@ def submit(call: Call) -> HttpResponse:
         sessions.start(call.request)
     except RefusedError as refusal:
         return _page(call, str(refusal), refusal.status)
-    return HttpResponseRedirect(_destination(call), status=303)
+    return HttpResponseRedirect(destination(call), status=303)
 
 
 def leave(call: Call) -> HttpResponse:
@@ -32,10 +32,10 @@ def leave(call: Call) -> HttpResponse:
 
 
 def _page(call: Call, error: str = "", status: int = 200) -> HttpResponse:
-    context = {"methods": api_reply(Bootstrap, call)["login"], "next": _destination(call), "error": error}
+    context = {"methods": api_reply(Bootstrap, call)["login"], "next": destination(call), "error": error}
     return render(call.request, "dashboard/signin.html", context, status=status)
 
 
-def _destination(call: Call) -> str:
+def destination(call: Call) -> str:
     asked = call.request.GET.get("next", "")
     return asked if asked.startswith("/") and url_has_allowed_host_and_scheme(asked, allowed_hosts=None) else "/"
