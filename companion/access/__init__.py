@@ -1,0 +1,1 @@
+"""Projects, roles, people and named tokens."""

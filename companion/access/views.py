@@ -1,0 +1,32 @@
+"""The projects in the API."""
+
+from collections import defaultdict
+
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api.resource import Resource
+from companion.access.roles import Member, declared_projects
+from reconcile.models import Application
+from seams.authz import READ
+
+
+class Projects(Resource):
+    """The projects that the caller may see, each with its groups, its applications and the caller's role."""
+
+    subject: Member
+
+    def get(self, request: Request) -> Response:
+        applications = defaultdict(list)
+        for name, project in Application.objects.order_by("name").values_list("name", "project"):
+            applications[project].append(name)
+        projects = [
+            project.model_dump()
+            | {
+                "applications": applications[project.name],
+                "role": "admin" if self.subject.admin else self.subject.roles[project.name],
+            }
+            for project in sorted(declared_projects(), key=lambda project: project.name)
+            if self.subject.may(READ, project.name)
+        ]
+        return Response({"projects": projects})

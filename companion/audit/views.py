@@ -1,0 +1,51 @@
+"""The audit log in the API and the dashboard, newest first."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from pydantic import BaseModel, ConfigDict, Field
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api.resource import Resource, parsed
+from api.shapes import present
+from companion.audit.models import Entry, expired
+from dashboard.pages import api_reply, live_page
+from reconcile.status import timestamp
+from seams.extension import Call
+
+PAGE = 100
+MOST = 1000
+_TEXT = r"^[^\x00]*$"
+
+
+class AuditQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    before: int | None = Field(None, ge=0, lt=2**63, description="The `next` of the page before.")
+    limit: int = Field(PAGE, ge=1, le=MOST)
+    actor: str | None = Field(None, pattern=_TEXT)
+    application: str | None = Field(None, pattern=_TEXT)
+    outcome: Entry.Outcome | None = None
+
+
+class Audit(Resource):
+    """Who signed in, asked for what or was refused, and what the controller changed."""
+
+    query = AuditQuery
+
+    def get(self, request: Request) -> Response:
+        given = present(**request.query_params.dict())
+        given.pop("format", None)
+        query = parsed(AuditQuery.model_validate, given)
+        filters = present(actor=query.actor, application=query.application, outcome=query.outcome)
+        entries = Entry.objects.exclude(expired()).filter(**filters).order_by("-id")
+        if query.before is not None:
+            entries = entries.filter(id__lt=query.before)
+        rows = list(entries.values()[: query.limit + 1])
+        shown: list[Any] = [present(**row) | {"at": timestamp(row["at"])} for row in rows[: query.limit]]
+        return Response({"entries": shown} | present(next=len(rows) > query.limit and shown[-1]["id"]))
+
+
+def page(call: Call) -> HttpResponse:
+    return live_page(call, "audit", api_reply(Audit, call) | {"outcomes": Entry.Outcome.values})

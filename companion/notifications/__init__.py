@@ -1,0 +1,1 @@
+"""Sending events to chat, e-mail and webhooks through Apprise."""

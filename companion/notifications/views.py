@@ -1,0 +1,34 @@
+"""The destinations in the API."""
+
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Count
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api.resource import Resource
+from api.shapes import present
+from companion.notifications.configuration import Destination
+from companion.notifications.models import Outbox
+from reconcile.status import timestamp
+
+
+class Destinations(Resource):
+    """Where notifications go, and how the last attempt went. A URL is a credential, so none is shown."""
+
+    def get(self, request: Request) -> Response:
+        outboxes = {each.name: each for each in Outbox.objects.annotate(waiting=Count("messages"))}
+        listed = settings.COMPANION_NOTIFICATIONS.destinations
+        return Response({"destinations": [_view(each, outboxes.get(each.name)) for each in listed]})
+
+
+def _view(destination: Destination, outbox: Any) -> dict[str, Any]:
+    view = {"name": destination.name, "waiting": 0, "dropped": 0}
+    view |= present(events=destination.events, projects=destination.projects)
+    if outbox:
+        view |= {"waiting": outbox.waiting, "dropped": outbox.dropped}
+    if outbox and outbox.attempted_at:
+        result = {"at": timestamp(outbox.attempted_at), "succeeded": not outbox.error}
+        view["lastResult"] = result | present(error=outbox.error)
+    return view

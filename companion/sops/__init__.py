@@ -1,0 +1,1 @@
+"""Decrypting files from git with the sops program."""

@@ -1,0 +1,1 @@
+"""Signing in with an OpenID Connect provider, through django-allauth."""

@@ -1,0 +1,14 @@
+"""Registers the file's swarms with the swarms seam."""
+
+from django.apps import AppConfig
+from django.conf import settings
+
+from companion.swarms.registry import FileRegistry
+from seams import swarms
+
+
+class SwarmsConfig(AppConfig):
+    name = "companion.swarms"
+
+    def ready(self) -> None:
+        swarms.registry.register("file", FileRegistry(settings.COMPANION_SWARMS))
