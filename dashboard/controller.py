@@ -2,7 +2,7 @@
 
 from django.http import HttpResponse
 
-from api.controller import Nodes, live_workers
+from api.controller import Nodes, controller_status, live_workers
 from api.discovery import Capabilities
 from dashboard.pages import api_reply, live_page
 from reconcile.models import Worker
@@ -13,6 +13,7 @@ def controller(call: Call) -> HttpResponse:
     capabilities = api_reply(Capabilities, call)
     seams = capabilities["seams"]
     facts = {
+        "controller": controller_status(call.subject),
         "release": capabilities["version"],
         "webhooks": capabilities["capabilities"]["webhooks"],
         "seams": {seam: names if isinstance(names, str) else ", ".join(names) for seam, names in seams.items()},

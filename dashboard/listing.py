@@ -12,6 +12,7 @@ from django.db.models.functions import Cast
 from django.http import HttpResponse, QueryDict
 
 from accounts.guard import visible
+from api.controller import controller_status
 from dashboard import notices
 from dashboard.pages import Context, live_page
 from reconcile.models import Application
@@ -61,6 +62,8 @@ def applications(call: Call) -> HttpResponse:
     stored = Application.objects.order_by("name").values_list("name", "project", "swarm", Cast("status", TextField()))
     readable = visible(call.subject, {name: project for name, project, *_ in stored})
     rows = [row for row in stored if row[0] in readable]
+    if not rows:
+        return live_page(call, "no_applications", {"app_set": controller_status(call.subject)["appSet"]})
     return live_page(call, "applications", {"stored": rows}, partial(_arranged, rows, call.request.GET))
 
 

@@ -20,14 +20,13 @@ Context = dict[str, Any]
 
 def live_page(call: Call, template: str, facts: Context, derived: Callable[[], Context] = dict) -> HttpResponse:
     """`facts` is all that the page depends on, as plain data. `derived` is what is costly to work out from them."""
-    status = controller_status(call.subject)
-    facts = facts | {"subject": call.subject, "may_control": may(call.subject, CONTROLLER), "controller": status}
+    alarms = list(notices.of_controller(controller_status(call.subject)))
+    facts = facts | {"subject": call.subject, "may_control": may(call.subject, CONTROLLER), "alarms": alarms}
     sources = [call.request.get_full_path(), call.request.META.get("CSRF_COOKIE"), facts]
     version = f'"{hashlib.sha256(orjson.dumps(sources)).hexdigest()}"'
     if call.request.headers.get("If-None-Match") == version:
         return HttpResponseNotModified()
-    shared = {"version": version, "alarms": list(notices.of_controller(status))}
-    return render(call.request, f"dashboard/{template}.html", facts | shared | derived())
+    return render(call.request, f"dashboard/{template}.html", facts | derived() | {"version": version})
 
 
 def api_reply(resource: Any, call: Call) -> Any:

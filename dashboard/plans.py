@@ -1,16 +1,18 @@
 """A stored plan, arranged for a person: what it does to tasks and objects, and the lines that change."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from typing import Literal
 
+from django.utils.text import get_text_list
+
 from reconcile.status import Diff, Leftover, ServiceChange
 
 CONTEXT = 3
+MOST_NAMED = 3
 EFFECTS = ("restart", "rerun", "start", "none")
 """The most disruptive first."""
 _ENTRY = re.compile(r".(?:  )?([^\s:-][^:]*):")
@@ -51,9 +53,12 @@ class Plan:
         return not (self.diff["releases"] or self.deleted)
 
     @property
-    def tally(self) -> dict[str, int]:
-        """How many things each effect befalls."""
-        return dict(Counter("delete" for _ in self.deleted) + Counter(change["effect"] for change in self.changes))
+    def summary(self) -> str:
+        """Such as `delete old and restart web`. Empty if it changes no service and deletes nothing."""
+        affected = {"delete": [each["name"] for each in self.deleted]}
+        for change in self.changes:
+            affected.setdefault("update" if change["effect"] == "none" else change["effect"], []).append(change["name"])
+        return get_text_list([f"{verb} {_some(names)}" for verb, names in affected.items() if names], "and")
 
     @property
     def manifests(self) -> list[tuple[str, str, list[Lines]]]:
@@ -81,3 +86,8 @@ def fold(diff: str) -> Iterator[Lines]:
 
 def _last_entry(lines: list[str], otherwise: str) -> str:
     return next((found[1] for line in reversed(lines) if (found := _ENTRY.match(line))), otherwise)
+
+
+def _some(names: list[str]) -> str:
+    others = len(names) - MOST_NAMED
+    return ", ".join(names[:MOST_NAMED]) + (f" (and {others} more)" if others > 0 else "")

@@ -94,10 +94,10 @@ class ApplicationAdmin(RecordAdmin):
 
 class OperationAdmin(RecordAdmin):
     application_field, project_field = "application", "application__project"
-    list_display = ("id", "application", "kind", "state", "actor", "requested_at", "finished_at", "error")
+    list_display = ("id", "application", "kind", "state", "actor", "requested_at", "error")
     list_filter = ("state", "kind", "requested_at")
     search_fields = ("application__name", "actor", "revision", "error")
-    fields = (*list_display[1:], "revision", "arguments", "services")
+    fields = (*list_display[1:], "finished_at", "revision", "arguments", "services")
 
     def services(self, operation: Operation) -> str:
         return _as_json(operation.progress)

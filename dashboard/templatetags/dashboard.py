@@ -10,13 +10,13 @@ from reconcile.status import timestamp
 register = template.Library()
 
 _WORDS = {
-    "good": "synced healthy succeeded converged deployed running complete ready alive loaded start "
+    "good": "synced healthy succeeded converged deployed running complete alive loaded start "
     "sync-succeeded drift-converged health-recovered resumed",
-    "busy": "progressing syncing requested applying rolling-out pending new assigned accepted preparing starting "
+    "busy": "progressing syncing requested applying rolling-out pending new assigned accepted preparing ready starting "
     "sync-started self-update-issued",
-    "warn": "out-of-sync drifted modified unexpected orphaned install upgrade restart rerun "
+    "warn": "out-of-sync modified unexpected orphaned restart rerun "
     "drift-detected live-drift-detected resources-pruned",
-    "bad": "degraded missing failing failed rejected rolled-back incompatible down disconnected silent stale delete "
+    "bad": "degraded missing failing failed rejected rolled-back down disconnected silent stale delete "
     "sync-failed prune-failed health-degraded reconcile-failed",
     "paused": "suspended",
     "idle": "queued superseded shutdown unmanaged none",

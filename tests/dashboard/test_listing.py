@@ -1,8 +1,9 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from dashboard.listing import PAGE
-from reconcile.models import Application
+from reconcile.models import Application, AppSet
 from seams import authz
 from tests.support.seams import Tenant, replaced
 from tests.support.web import HEALTHY, observed
@@ -60,6 +61,7 @@ def test_the_list_changes_with_a_status_that_may_be_seen_and_with_nothing_else(t
         before = version()
         Application.objects.filter(name="rival").update(status=status | {"health": DEGRADED})
         Application.objects.update(passes=7, observed_at=None)
+        AppSet.objects.create(name=AppSet.NAME, mode="git", source="set", loaded_at=timezone.now())
         assert version() == before
         Application.objects.update(status=status | {"health": DEGRADED})
         assert version() != before

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dashboard.plans import CONTEXT, fold
+from dashboard.plans import CONTEXT, Plan, fold
 
 LINES = st.lists(st.tuples(st.sampled_from("      +-"), st.text(st.characters(exclude_characters="\n"), max_size=4)))
 
@@ -22,3 +22,11 @@ def test_a_fold_names_the_service_that_follows_it():
     lines = [" services:", "   db:", *keys, "   web:", *keys, "+    a: b", *keys, "-    c: d", *keys]
     folds = [(len(run.lines), run.inside) for run in fold("\n".join(lines)) if run.kind == "folded"]
     assert folds == [(18, "web"), (3, "web"), (6, "")]
+
+
+def test_the_summary_names_the_most_disruptive_effects_first():
+    effects = {"label": "none", "new": "start", **dict.fromkeys("abcde", "restart")}
+    releases = [{"services": [{"name": name, "effect": effect} for name, effect in effects.items()]}]
+    leftovers = [{"name": "old", "delete": True}, {"name": "kept", "delete": False}]
+    summary = Plan({"releases": releases, "leftovers": leftovers}).summary
+    assert summary == "delete old, restart a, b, c (and 2 more), start new and update label"

@@ -9,7 +9,7 @@ function argumentsOf(form) {
   return Object.fromEntries([...form.querySelectorAll("input")].map((input) => [input.name, valueOf(input)]));
 }
 
-/** Resolves to why the request was not accepted, or to nothing. */
+/** Resolves to why the request was not accepted, or to empty text. */
 async function send(form) {
   const proof = document.getElementById("csrf").value;
   try {
@@ -18,7 +18,7 @@ async function send(form) {
       headers: { "Content-Type": "application/json", "X-CSRFToken": proof },
       body: JSON.stringify(argumentsOf(form)),
     });
-    return (await reply.json()).error;
+    return reply.ok ? "" : ((await reply.json()).error ?? `The answer was ${reply.status}.`);
   } catch {
     return "The controller did not answer. Look at the last operation before you ask again.";
   }
@@ -34,7 +34,7 @@ document.addEventListener("submit", async (event) => {
   form.ariaBusy = null;
   const notice = form.querySelector("footer .notice") ?? document.getElementById("refusal");
   notice.hidden = !refusal;
-  notice.lastElementChild.textContent = refusal ?? "";
+  notice.lastElementChild.textContent = refusal;
   if (!refusal) dialog.close();
   refresh();
 });
