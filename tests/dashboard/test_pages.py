@@ -8,7 +8,7 @@ from tests.support.browser import MARKUP, Document
 from tests.support.controller import TOKEN
 from tests.support.seams import Tenant, replaced
 from tests.support.troubles import troubled
-from tests.support.web import COMMIT, happened, observed
+from tests.support.web import COMMIT, happened, observed, release
 
 APP = "/ui/applications/edge"
 LIVE = ["/", "/ui/controller", *(APP + tab for tab in ("", "/diff", "/history", "/events", "/logs"))]
@@ -128,3 +128,13 @@ def test_with_the_ui_off_none_of_it_is_served(own_controller):
     for method, path in [*requests, ("GET", "/assets/dashboard/live.js"), ("GET", "/assets/admin/css/base.css")]:
         reply = http.request(method, path, headers={"Accept": "text/html"})
         assert (reply.status_code, reply.json()) == (404, {"error": "no such endpoint"}), path
+
+
+def test_a_tasks_error_shows_unless_its_service_quotes_it(visitor):
+    releases = [release("edge", "web", "db")]
+    web, db = releases[0]["services"]
+    web["tasks"] = [{"id": "a", "state": "failed", "message": "no such image"}]
+    db |= {"message": "failing: exit 3", "tasks": [{"id": "b", "state": "failed", "message": "exit 3"}]}
+    observed("edge", releases)
+    text = visitor.read(APP).text
+    assert (text.count("no such image"), text.count("exit 3")) == (1, 1)
