@@ -1,13 +1,55 @@
-"""Kombu's in-memory transport, woken by each message instead of polling for it."""
+"""Celery's two brokers: Redis, and Kombu's in-memory transport, woken by each message instead of polling for it."""
 
 import threading
 from contextlib import suppress
 from queue import Empty
 from typing import Any
+from urllib.parse import quote, urlsplit
 
 from kombu.transport import memory, virtual
 
+from accounts.credentials import CredentialError
+
+IN_MEMORY: dict[str, object] = {
+    "broker_transport": "cdproject.broker:Transport",
+    "broker_url": "memory://localhost",
+    "result_backend": "cache+memory://",
+    "worker_enable_remote_control": False,
+}
+DEADLINE_SECONDS = 5
+
 _activity = threading.Condition()
+
+
+def redis(url: str, password: str) -> dict[str, object]:
+    if not url.startswith(("redis://", "rediss://")):
+        raise CredentialError("SWARMCLI_CD_BROKER_URL must start with redis:// or rediss://")
+    if password:
+        parts = urlsplit(url)
+        login = f"{parts.username or ''}:{quote(password, safe='')}"
+        url = parts._replace(netloc=f"{login}@{parts.netloc.rpartition('@')[2]}").geturl()
+    return {
+        "broker_url": url,
+        "broker_channel_error_retry": True,
+        "broker_connection_max_retries": None,
+        "broker_connection_retry_on_startup": True,
+        "broker_transport_options": {
+            # A lost message is sent again when its claim expires, so Redis need not keep it for that.
+            "ack_emulation": False,
+            "health_check_interval": DEADLINE_SECONDS,
+            "socket_connect_timeout": DEADLINE_SECONDS,
+            "socket_timeout": DEADLINE_SECONDS,
+            # For sending. Consumers never give up.
+            "max_retries": 0,
+        },
+        "task_publish_retry_policy": {"max_retries": 1, "interval_start": 0},
+        "result_backend": url,
+        "redis_socket_connect_timeout": DEADLINE_SECONDS,
+        "redis_socket_timeout": DEADLINE_SECONDS,
+        "result_backend_transport_options": {"retry_policy": {"max_retries": 1}},
+        "worker_cancel_long_running_tasks_on_connection_loss": True,
+        "worker_enable_prefetch_count_reduction": False,
+    }
 
 
 class QoS(virtual.QoS):

@@ -1,14 +1,17 @@
 """The Celery app."""
 
 import os
+import threading
 from types import ModuleType
 from typing import Any
 
 import django
-from celery import Celery
+from celery import Celery, signals
 from celery.loaders.app import AppLoader
 from django.apps import apps
 from django.conf import settings
+
+from cdproject import broker
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cdproject.settings")
 
@@ -25,18 +28,16 @@ class Loader(AppLoader):
 
 
 def _configuration() -> dict[str, object]:
-    embedded = settings.CELERY_BROKER_URL == "memory://"
-    return {
+    return (
+        broker.IN_MEMORY if settings.EMBEDDED else broker.redis(settings.CELERY_BROKER_URL, settings.BROKER_PASSWORD)
+    ) | {
         "accept_content": ["json"],
         "beat_scheduler": "reconcile.beat:Scheduler",
-        "broker_connection_retry_on_startup": True,
-        "broker_transport": "cdproject.broker:Transport" if embedded else None,
-        "broker_url": "memory://localhost" if embedded else settings.CELERY_BROKER_URL,
-        "result_backend": "cache+memory://" if embedded else settings.CELERY_BROKER_URL,
         "result_expires": REPLIES_KEPT_SECONDS,
         "task_default_queue": "routine",
         "task_ignore_result": True,
-        "worker_enable_remote_control": not embedded,
+        "task_queues": {queue: {"exchange": queue, "routing_key": queue} for queue in ("fetches", "routine", "urgent")},
+        "worker_concurrency": 16,
         "worker_hijack_root_logger": False,
         "worker_pool": "threads",
         "worker_prefetch_multiplier": 1,
@@ -47,3 +48,26 @@ def _configuration() -> dict[str, object]:
 app = Celery("swarmcli-cd", loader=Loader, fixups=[], include=["reconcile.tasks"])
 app.add_defaults(_configuration)
 app.set_default()
+
+
+# These are sent only under the `celery` command. Our own commands do the same in cdproject.process.
+@signals.celeryd_after_setup.connect
+def _before_working(**_: object) -> None:
+    from cdproject import workers
+    from cdproject.databases.startup import migrate
+    from reconcile import heartbeat
+
+    try:
+        migrate()
+        workers.prepare()
+    except Exception as error:
+        # Celery would only log it, and work on.
+        raise SystemExit(f"cannot start: {error}") from error
+    threading.Thread(target=heartbeat.keep_beating, name="heartbeat", daemon=True).start()
+
+
+@signals.worker_shutting_down.connect
+def _stop_passes(**_: object) -> None:
+    from reconcile.passes.runtime import runtime
+
+    runtime().stop()

@@ -83,10 +83,13 @@ FLAGS = (
     Flag("prune", "BOOL", switch, "false", "Delete the stacks of applications that leave the app set."),
     Flag("prune-volumes", "BOOL", switch, "false", "Delete their volumes too."),
     Flag("controller-id", "ID", identifier, "default", "Tells this controller's releases from another's."),
+    Flag("retention", "DURATION", interval, "2160h", "How long events and finished operations are kept."),
     Flag("data", "DIR", location, "", "The database and git mirrors. /var/lib/swarmcli-cd, or the XDG state folder."),
     Flag("secrets-dir", "DIR", location, "/run/secrets", "Where the secrets that applications name are mounted."),
     Flag("known-hosts", "FILE", location, "", "The host keys of SSH git servers."),
     Flag("listen", "ADDRESS", address, ":8080", "Where the API is served."),
+    Flag("health-listen", "ADDRESS", address, "", "Answer the health check here, once started."),
+    Flag("flower-listen", "ADDRESS", address, ":5555", "Where Flower is served."),
     Flag("tls-cert", "FILE", location, "", "Serve HTTPS with this PEM certificate chain."),
     Flag("tls-key", "FILE", location, "", "The PEM key of --tls-cert."),
     Flag("ui", "BOOL", switch, "true", "Serve the pages for browsers."),
@@ -107,7 +110,10 @@ MODES = ("config", "appset-repo", "appset-dir")
 @dataclass(frozen=True)
 class Configuration:
     reconcile: Options
+    retention: timedelta
     listen: tuple[str, int]
+    health_listen: tuple[str, int] | None
+    flower_listen: tuple[str, int]
     tls_cert: Path | None
     tls_key: Path | None
     ui: bool
@@ -143,7 +149,10 @@ def read_flags(environment: Mapping[str, str]) -> Configuration:
     )
     return Configuration(
         reconcile=options,
+        retention=values["retention"],
         listen=values["listen"],
+        health_listen=values["health-listen"],
+        flower_listen=values["flower-listen"],
         tls_cert=values["tls-cert"],
         tls_key=values["tls-key"],
         ui=values["ui"],

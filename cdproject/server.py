@@ -47,7 +47,7 @@ class Server(uvicorn.Server):
             _check_certificate(flags)
         config.load()
         super().__init__(config)
-        self._socket = _listen(*flags.listen)
+        self._socket = listen(*flags.listen, flag="--listen")
         self._application = application
 
     @property
@@ -86,14 +86,14 @@ def _check_certificate(flags: Configuration) -> None:
         raise ServerError(f"{pair} must be a PEM certificate and its unencrypted key: {error.strerror}") from None
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, *, flag: str) -> socket.socket:
     both = not host and socket.has_dualstack_ipv6()
     family = socket.AF_INET6 if both or ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, dualstack_ipv6=both, backlog=2048)
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-        raise ServerError(f"cannot listen on {host}:{port}: {reason}; choose another address with --listen") from None
+        raise ServerError(f"cannot listen on {host}:{port}: {reason}; choose another address with {flag}") from None
     # Connections inherit this. Without it, a reply's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -4,10 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-import environ  # type: ignore[import-untyped]
-
-from accounts.credentials import CredentialError, read_credential
+from accounts.credentials import read_credential
 from cdproject import datafolder
+from cdproject.databases.configuration import database
 from cdproject.flags import read_flags
 from reconcile.limits import WEBHOOK_BYTES
 from seams.companions import discover
@@ -18,6 +17,7 @@ _kept_key = datafolder.prepare(_flags.reconcile.data)
 
 RECONCILE = _flags.reconcile
 UI = _flags.ui
+RETENTION = _flags.retention
 
 SECRET_KEY = read_credential("SWARMCLI_CD_SECRET_KEY") or _kept_key
 DEBUG = False
@@ -75,21 +75,12 @@ TEMPLATES = [
 STATIC_URL = "/assets/"
 WHITENOISE_USE_FINDERS = True
 
-_database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": RECONCILE.data / datafolder.DATABASE}
-if _url := read_credential("SWARMCLI_CD_DATABASE_URL"):
-    if _url.partition("://")[0] not in ("postgres", "postgresql", "sqlite"):
-        raise CredentialError("SWARMCLI_CD_DATABASE_URL must start with postgresql:// or sqlite://")
-    _database = environ.Env.db_url_config(_url)
-if _database["ENGINE"] == "django.db.backends.sqlite3":
-    _database["OPTIONS"] = {
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
-        # A transaction that starts as a reader fails at once, whatever the timeout, when it comes to write.
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-    }
-DATABASES = {"default": _database | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+DATABASES = {"default": database(os.environ, RECONCILE.data / datafolder.DATABASE)}
 
-CELERY_BROKER_URL = read_credential("SWARMCLI_CD_BROKER_URL") or "memory://"
+CELERY_BROKER_URL = read_credential("SWARMCLI_CD_BROKER_URL")
+BROKER_PASSWORD = read_credential("SWARMCLI_CD_BROKER_PASSWORD")
+EMBEDDED = not CELERY_BROKER_URL
+"""With no broker, this process is the only one."""
 
 SESSION_COOKIE_NAME = "swarmcli_cd_session"
 SESSION_COOKIE_AGE = 12 * 60 * 60

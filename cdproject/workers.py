@@ -1,13 +1,19 @@
-"""The embedded controller's Celery workers and beat, each on a thread of this process."""
+"""A worker process: a Celery worker for each queue, each on a thread and with a pool of its own."""
 
 import logging
 import threading
 from collections.abc import Callable
+from functools import partial
+from os import getpid
+from socket import gethostname
 from typing import Any
 
-from celery import beat
+from django.conf import settings
+from django.db import transaction
+from kombu.asynchronous import set_event_loop
 
 from cdproject.celery import app
+from cdproject.threads import Threads
 from reconcile import heartbeat, schedule
 from reconcile.errors import ReconcileError
 from reconcile.models import AppSet
@@ -16,60 +22,57 @@ from reconcile.passes.runtime import runtime
 
 POOLS = {schedule.FETCHES: 64, schedule.ROUTINE: 3, schedule.URGENT: 8}
 """Threads for each queue. A pool starts them only as it needs them, and a fetch may hang for a minute."""
-START_SECONDS = 30
-
-log = logging.getLogger(__name__)
 
 
-class Workers:
-    def __init__(self, on_death: Callable[[], None]) -> None:
-        self._on_death = on_death
-        self._controllers: list[Any] = []
-        self._beat: Any = None
+def start(threads: Threads) -> Callable[[], None]:
+    """Returns what stops them."""
+    prepare()
+    # One after another, since the choice of queues is stored on the shared app.
+    controllers = [_start_one(threads, queue, size) for queue, size in POOLS.items()]
+    threads.run("heartbeat", heartbeat.keep_beating)
+    return partial(_stop, controllers)
 
-    def start(self) -> None:
-        shared = runtime()
-        schedule.void_claims()
+
+def prepare() -> None:
+    """Before this process takes a task. Raises ReconcileError if a static app set does not load."""
+    is_static = runtime().options.app_set.mode == "static"
+    with transaction.atomic():
+        if settings.EMBEDDED:
+            schedule.void_claims()
         app_set.prepare()
-        turn = schedule.Turn.take(AppSet, AppSet.NAME) if shared.options.app_set.mode == "static" else None
-        if turn and (error := app_set.load(turn)):
-            raise ReconcileError(error)
-        # One after another, since the choice of queues is stored on the shared app.
-        for queue, threads in POOLS.items():
-            ready = threading.Event()
-            controller = app.WorkController(
-                hostname=f"{queue}@embedded",
-                queues=[queue],
-                concurrency=threads,
-                without_gossip=True,
-                without_mingle=True,
-                without_heartbeat=True,
-                ready_callback=lambda *_, ready=ready: ready.set(),
-            )
-            self._controllers.append(controller)
-            self._run(queue, controller.start)
-            if not ready.wait(START_SECONDS):
-                raise ReconcileError(f"the {queue} worker did not start")
-        self._beat = beat.Service(app, scheduler_cls=app.conf.beat_scheduler)
-        self._run("beat", self._beat.start)
-        self._run("heartbeat", heartbeat.keep_beating)
+        schedule.trigger(AppSet.objects.all())
+        turn = schedule.Turn.take(AppSet, AppSet.NAME) if is_static else None
+    if turn and (error := app_set.load(turn)):
+        raise ReconcileError(error)
 
-    def stop(self) -> None:
-        """Running passes stop before their next write. The next start takes them up from the records."""
-        runtime().stop()
-        if self._beat:
-            self._beat.stop()
-        for controller in self._controllers:
-            controller.pool.executor.shutdown(wait=False, cancel_futures=True)
 
-    def _run(self, name: str, work: Callable[[], object]) -> None:
-        def supervise() -> None:
-            try:
-                work()
-            except BaseException:
-                log.exception("a thread failed", extra={"thread_name": name})
-            if not runtime().stopping.is_set():
-                log.error("stopping, because a thread ended", extra={"thread_name": name})
-                self._on_death()
+def _start_one(threads: Threads, queue: str, size: int) -> Any:
+    """Waits for as long as the broker is away."""
+    ready = threading.Event()
+    # Or it would share the event loop of the one before it.
+    set_event_loop(None)
+    controller = app.WorkController(
+        hostname=f"{queue}@{gethostname()}.{getpid()}",
+        queues=[queue],
+        concurrency=size,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=settings.EMBEDDED,
+        ready_callback=lambda *_: ready.set(),
+    )
+    threads.on_stop(ready.set)
+    threads.run(queue, controller.start)
+    ready.wait()
+    if threads.failed:
+        raise ReconcileError(f"the {queue} worker did not start")
+    return controller
 
-        threading.Thread(target=supervise, name=name, daemon=True).start()
+
+def _stop(controllers: list[Any]) -> None:
+    """Running passes stop before their next write. Another worker, or the next start, takes them up."""
+    runtime().stop()
+    # A message that is already on its way finds the pool gone, which Celery calls unrecoverable. It is sent again.
+    logging.getLogger("celery").setLevel(logging.CRITICAL + 1)
+    for controller in controllers:
+        if consumer := controller.consumer.task_consumer:
+            controller.consumer.call_soon(consumer.cancel)

@@ -5,9 +5,10 @@ import os
 import socket
 from datetime import timedelta
 
-from django.db import DatabaseError, connection
+from django.db import Error, connection
 from django.utils import timezone
 
+from reconcile import schedule
 from reconcile.models import Worker
 from reconcile.passes.runtime import runtime
 from seams import report
@@ -24,7 +25,9 @@ def keep_beating() -> None:
         try:
             Worker(name, timezone.now(), report.active()).save()
             Worker.objects.filter(seen_at__lt=timezone.now() - FORGOTTEN_AFTER).delete()
-        except DatabaseError as error:
+        except Error as error:
             log.error("the heartbeat cannot be saved", extra={"error": str(error)})
             connection.close()
+            runtime().stopping.wait(schedule.RETRY.total_seconds())
+            continue
         runtime().stopping.wait(EVERY_SECONDS)

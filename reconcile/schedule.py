@@ -1,5 +1,6 @@
 """When work runs: a trigger makes a row due, a claim sends its task, and a turn is the right to run it."""
 
+import logging
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from django.db import connection, transaction
 from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Greatest, Least
 from django.utils import timezone
+from kombu.exceptions import KombuError
 
 from reconcile.errors import ReconcileError
 from reconcile.models import Application, AppSet, Lease, Repository, Scheduled, Swarm, Worker
@@ -22,7 +24,11 @@ FETCHES, ROUTINE, URGENT = "fetches", "routine", "urgent"
 CLAIM = timedelta(seconds=60)
 """How long a sent message may wait before it is presumed lost and sent again."""
 TURN = timedelta(seconds=90)
+RETRY = timedelta(seconds=3)
+"""How soon work is sent again after the broker, the database or a stopping worker let it drop."""
 LONGEST_BACKOFF = timedelta(minutes=30)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -83,8 +89,17 @@ def send_due(rows: QuerySet[Row]) -> None:
     idle = rows.filter(_expired("queued_until", now), _expired("held_until", now), due_at__lte=now)
     due = list(idle.order_by("-urgent", "due_at").values_list("name", "urgent"))
     if due:
-        idle.filter(name__in=[name for name, _ in due]).update(queued_until=now + CLAIM)
-        transaction.on_commit(partial(_send, ROUTES[rows.model], due))
+        # On PostgreSQL, an update of several rows could deadlock unless it is in a transaction.
+        with transaction.atomic(savepoint=False):
+            idle.filter(name__in=[name for name, _ in due]).update(queued_until=now + CLAIM)
+            transaction.on_commit(partial(_send, rows.model, due))
+
+
+def unclaim(model: type[Scheduled], names: list[str]) -> None:
+    """Their messages are known to be lost, so send others shortly."""
+    with transaction.atomic():
+        claimed = model._default_manager.filter(name__in=names, queued_until__isnull=False)
+        claimed.update(queued_until=timezone.now() + RETRY)
 
 
 def void_claims() -> None:
@@ -132,10 +147,10 @@ class Turn(Generic[Row]):
         until = now + TURN
         due_at = Case(When(due_at=F("held_until"), then=Value(until)), default=F("due_at"))
         leases = Lease.objects.filter(holder=self.row.holder)
-        if not self._held.update(held_until=until, due_at=due_at) or leases.update(held_until=until) < len(
-            self._leases
-        ):
-            raise TurnLostError(f"another worker took over {self.row.name}")
+        with transaction.atomic():
+            held = self._held.update(held_until=until, due_at=due_at)
+            if not held or leases.update(held_until=until) < len(self._leases):
+                raise TurnLostError(f"another worker took over {self.row.name}")
         self._renewed_at = now
 
     def lease(self, names: Iterable[str]) -> bool:
@@ -166,13 +181,25 @@ class Turn(Generic[Row]):
         send_due(type(self.row)._default_manager.filter(name=self.row.name))
         return finished
 
+    def abandon(self) -> None:
+        """End the turn if it is still open, so that its work does not wait for it to expire."""
+        with transaction.atomic():
+            Lease.objects.filter(holder=self.row.holder).delete()
+            self._held.update(holder="", held_until=None, due_at=Least("due_at", Value(timezone.now() + RETRY)))
+
 
 def _expired(field: str, now: datetime) -> Q:
     return Q(**{f"{field}__isnull": True}) | Q(**{f"{field}__lt": now})
 
 
-def _send(route: Route, due: list[tuple[str, bool]]) -> None:
-    with current_app.producer_or_acquire() as producer:
-        for name, urgent in due:
-            queue = route.urgent_queue if urgent else route.queue
-            current_app.send_task(route.task, (name,), queue=queue, producer=producer, ignore_result=True)
+def _send(model: type[Scheduled], due: list[tuple[str, bool]]) -> None:
+    route = ROUTES[model]
+    try:
+        with current_app.producer_or_acquire() as producer:
+            for name, urgent in due:
+                queue = route.urgent_queue if urgent else route.queue
+                current_app.send_task(route.task, (name,), queue=queue, producer=producer, ignore_result=True)
+    except (KombuError, *current_app.pool.connection.channel_errors) as error:
+        # The rows stay due, so whatever asked for them has succeeded.
+        log.error("the broker takes no task", extra={"error": str(error)})
+        unclaim(model, [name for name, _ in due])

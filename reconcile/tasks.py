@@ -1,22 +1,54 @@
 """The Celery tasks. A message carries only a name, so a lost or doubled one does no harm."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
 from celery import shared_task
-from django.db import close_old_connections
+from django.db import InterfaceError, OperationalError, close_old_connections, connection
+from django.utils import timezone
 
+from reconcile import schedule
 from reconcile.models import Application, AppSet, Repository, Swarm
 from reconcile.passes import app_set, application, fetch, service_logs, watch
+from reconcile.passes.runtime import runtime
 from reconcile.schedule import ROUTES, Row, Turn
+
+log = logging.getLogger(__name__)
 
 
 def _scheduled(model: type[Row], work: Callable[[Turn[Row]], object]) -> None:
     @shared_task(name=ROUTES[model].task, ignore_result=True)
     def task(name: str) -> None:
         close_old_connections()
-        if turn := Turn.take(model, name):
-            work(turn)
+        turn = None
+        try:
+            if not runtime().stopping.is_set() and (turn := Turn.take(model, name)):
+                work(turn)
+        except (InterfaceError, OperationalError) as error:
+            log.error(
+                "the database failed a task", extra={"task": ROUTES[model].task, "for": name, "error": str(error)}
+            )
+        else:
+            if not runtime().stopping.is_set():
+                return
+        _hand_back(model, name, turn)
+
+
+def _hand_back(model: type[Row], name: str, turn: Turn[Row] | None) -> None:
+    """Let another task do the work soon. If the database stays away, the claim and the turn expire by themselves."""
+    given_up_at = timezone.now() + schedule.TURN
+    while True:
+        try:
+            if turn:
+                turn.abandon()
+            else:
+                schedule.unclaim(model, [name])
+            return
+        except (InterfaceError, OperationalError):
+            connection.close()
+            if runtime().stopping.wait(1) or timezone.now() > given_up_at:
+                return
 
 
 _scheduled(AppSet, app_set.load)

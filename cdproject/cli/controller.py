@@ -1,7 +1,8 @@
-"""The controller command. Register it with `cls=ControllerCommand`, or `--ui=false` is refused."""
+"""The commands that run the controller, or one role of it. Register them with `cls=ControllerCommand`."""
 
 import inspect
 import os
+from collections.abc import Callable, Collection
 from typing import Any
 
 import typer
@@ -10,6 +11,10 @@ from typer.core import TyperCommand
 from cdproject.flags import FLAGS, Flag, FlagError, read_flags, switch
 
 SWITCHES = {f"--{flag.name}": flag for flag in FLAGS if flag.parse is switch}
+LOG = {"log-level", "log-format"}
+HTTP = {"listen", "tls-cert", "tls-key", "ui"}
+APP_SET = {"config", "appset-repo", "appset-revision", "appset-dir", "appset-path"}
+EMBEDDED = {flag.name for flag in FLAGS} - {"health-listen", "flower-listen"}
 
 
 class ControllerCommand(TyperCommand):
@@ -19,24 +24,26 @@ class ControllerCommand(TyperCommand):
         return super().parse_args(ctx, [_respelled(argument) for argument in args])
 
 
-def controller(**given: str | bool | None) -> None:
-    """Run the controller: the API, the scheduler and the workers in one process.
+def _command(role: str, flag_names: Collection[str], description: str) -> Callable[..., None]:
+    offered = [flag for flag in FLAGS if flag.name in flag_names]
 
-    The admin token comes from SWARMCLI_CD_ADMIN_TOKEN, or from the file named by SWARMCLI_CD_ADMIN_TOKEN_FILE.
-    Every option is also a variable: --log-level is SWARMCLI_CD_LOG_LEVEL.
-    """
-    # Django's settings read the variables, here as under manage.py and celery.
-    for flag in FLAGS:
-        if (value := given[_parameter(flag).name]) is not None:
-            os.environ[flag.variable] = str(value)
-    try:
-        flags = read_flags(os.environ)
-    except FlagError as error:
-        typer.echo(error, err=True)
-        raise typer.Exit(2) from None
-    from cdproject.embedded import run
+    def command(**given: str | bool | None) -> None:
+        # Django's settings read the variables, here as under manage.py and celery.
+        for flag in offered:
+            if (value := given[_parameter(flag).name]) is not None:
+                os.environ[flag.variable] = str(value)
+        try:
+            flags = read_flags(os.environ)
+        except FlagError as error:
+            typer.echo(error, err=True)
+            raise typer.Exit(2) from None
+        from cdproject.process import run
 
-    raise typer.Exit(run(flags))
+        raise typer.Exit(run(role, flags))
+
+    command.__doc__ = f"{description}\n\nEvery option is also a variable: --log-level is SWARMCLI_CD_LOG_LEVEL."
+    command.__signature__ = inspect.Signature([_parameter(flag) for flag in offered])  # type: ignore[attr-defined]
+    return command
 
 
 def _respelled(argument: str) -> str:
@@ -64,4 +71,28 @@ def _parameter(flag: Flag) -> inspect.Parameter:
     )
 
 
-controller.__signature__ = inspect.Signature([_parameter(flag) for flag in FLAGS])  # type: ignore[attr-defined]
+controller = _command(
+    "controller",
+    EMBEDDED,
+    "Run the controller: the API, the scheduler and the workers in one process.\n\n"
+    "The admin token comes from SWARMCLI_CD_ADMIN_TOKEN, or from the file named by SWARMCLI_CD_ADMIN_TOKEN_FILE.",
+)
+web = _command(
+    "web",
+    {"data", *APP_SET, *HTTP, *LOG},
+    "Scaled out: serve the API and the dashboard.\n\nIt needs no Docker socket and no git credential.",
+)
+worker = _command(
+    "worker",
+    EMBEDDED - HTTP - {"retention"} | {"health-listen"},
+    "Scaled out: fetch, plan and apply.\n\nRun any number, all with the same options.",
+)
+beat = _command(
+    "beat", {"data", "retention", "health-listen", *LOG}, "Scaled out: send workers the tasks that are due."
+)
+flower = _command(
+    "flower",
+    {"data", "flower-listen", "health-listen", *LOG},
+    "Scaled out: show workers and tasks in a browser.\n\n"
+    "USER:PASSWORD comes from SWARMCLI_CD_FLOWER_LOGIN, or from the file named by SWARMCLI_CD_FLOWER_LOGIN_FILE.",
+)
