@@ -155,6 +155,13 @@ class Operation(models.Model):
     def __str__(self) -> str:
         return f"{self.kind} {self.pk}"
 
+    @property
+    def outcome(self) -> dict[str, object]:
+        """The fields that change after it has started."""
+        return {
+            name: getattr(self, name) for name in ("state", "revision", "progress", "error", "deadline", "finished_at")
+        }
+
 
 class Lease(models.Model):
     """The right to write one release on one swarm."""

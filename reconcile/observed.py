@@ -18,6 +18,8 @@ CONTENT_LABEL = "com.swarmcli.cd.content"
 
 PREDEFINED_NETWORKS = frozenset({"host", "bridge", "none"})
 
+_MODES = {"Replicated": "replicated", "Global": "global", "ReplicatedJob": "replicated-job", "GlobalJob": "global-job"}
+
 Name = tuple[Kind, str]
 
 ENDED = frozenset({"complete", "failed", "rejected", "shutdown", "orphaned", "remove"})
@@ -250,8 +252,10 @@ def is_volume(mount: Json) -> bool:
 
 
 def mode(spec: Json) -> str:
-    names = {"Global": "global", "ReplicatedJob": "replicated-job", "GlobalJob": "global-job"}
-    return next((name for key, name in names.items() if (spec.get("Mode") or {}).get(key) is not None), "replicated")
+    for key, settings in (spec.get("Mode") or {}).items():
+        if settings is not None:
+            return _MODES[key]
+    return "replicated"
 
 
 def is_job(spec: Json) -> bool:

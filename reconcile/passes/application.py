@@ -155,14 +155,14 @@ def _record(run: Pass, findings: Report | None) -> None:
         "queue_seconds": row.queue_seconds
         + max((run.turn.started_at - run.wanted_at).total_seconds(), 0) * (run.wanted_at != row.observed_at),
     }
-    if run.operations or row.busy:
+    started = [each for each in run.operations if each.state != State.REQUESTED]
+    if (row.busy or started) and not any(each.state in Operation.UNFINISHED for each in run.operations):
+        # A request may have arrived during the pass.
         changes["busy"] = Exists(Operation.objects.filter(application=OuterRef("name"), state__in=Operation.UNFINISHED))
     with transaction.atomic():
-        for operation in run.operations:
-            if operation.state != State.REQUESTED:
-                Operation.objects.filter(pk=operation.pk).update(
-                    **{name: getattr(operation, name) for name in operations.OUTCOME}
-                )
+        for operation in started:
+            if operation.outcome != run.stored_outcomes.get(operation.pk):
+                Operation.objects.filter(pk=operation.pk).update(**operation.outcome)
         if not run.turn.finish(due_at, **changes):
             transaction.set_rollback(True)
             return

@@ -26,6 +26,9 @@ from reconcile.sources.mirrors import Remote
 from reconcile.swarm.registries import Credentials
 from seams.notify import EventType
 
+# Asked by every pass during a rollout, and building it with the ORM costs more than running it.
+_UNFINISHED = f"SELECT * FROM {Operation._meta.db_table} WHERE application_id = %s AND finished_at IS NULL ORDER BY id"
+
 
 @dataclass(frozen=True)
 class Target:
@@ -49,8 +52,8 @@ class Pass(Work[Application]):
         self.policy = self.application.sync_policy
         self.owner = Owner(self.runtime.options.controller_id, self.row.name)
         self.remote = Remote(self.application.source.repo_url, self.application.source.credentials)
-        unfinished = self.row.operations.filter(state__in=Operation.UNFINISHED).order_by("id")
-        self.operations = list(unfinished) if self.row.busy else []
+        self.operations = list(Operation.objects.raw(_UNFINISHED, [self.row.name])) if self.row.busy else []
+        self.stored_outcomes = {each.pk: each.outcome for each in self.operations}
         self.last_sync = self.row.status["sync"].get("lastSync")
         self.rendering: Rendering | None = None
         """Of the tracked commit."""

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
 
 from reconcile import schedule
-from reconcile.models import Application, AppSet, Repository
+from reconcile.models import Application, AppSet, Operation, Repository
 from reconcile.passes.holds import FIRST_RETRY
 from reconcile.passes.runtime import runtime
 from reconcile.schedule import Turn
@@ -22,10 +22,8 @@ class Follower(NamedTuple):
     interval: timedelta
     commit: str
     fetch_error: str
-    fetched_at: object
+    fetched_at: datetime | None
     inputs: list[str]
-    busy: bool
-    failures: int
 
 
 def fetch(turn: Turn[Repository]) -> None:
@@ -55,7 +53,10 @@ def fetch(turn: Turn[Repository]) -> None:
                 else {"fetch_error": "", "commit": outcome}
             )
             followers.filter(revision=revision).update(fetched_at=turn.started_at, **result)
-        schedule.trigger(followers.filter(name__in=urgent), urgent=True)
+        asked = Operation.objects.filter(state=Operation.State.REQUESTED, application__repository=repository)
+        schedule.trigger(
+            followers.filter(name__in=[*urgent, *asked.values_list("application", flat=True)]), urgent=True
+        )
         schedule.trigger(followers.filter(name__in=routine))
         location = shared.options.app_set
         if remote.url == location.repository and isinstance(commit := commits.get(location.revision), str):
@@ -63,7 +64,7 @@ def fetch(turn: Turn[Repository]) -> None:
 
 
 def _sort(remote: Remote, rows: list[Follower], commits: dict[str, str | GitError]) -> tuple[list[str], list[str]]:
-    """Applications whose inputs changed, or that a person waits for, go before the others that have news."""
+    """Applications whose inputs changed go before the others that have news."""
     urgent, routine = [], []
     changed: dict[tuple[str, str], frozenset[str]] = defaultdict(frozenset)
     for row in rows:
@@ -72,7 +73,7 @@ def _sort(remote: Remote, rows: list[Follower], commits: dict[str, str | GitErro
         if moved and row.commit and isinstance(outcome, str) and (row.commit, outcome) not in changed:
             changed[row.commit, outcome] = _changed(remote, row.commit, outcome)
         error = "" if isinstance(outcome, str) else str(outcome)
-        if row.busy or (moved and not changed[row.commit, str(outcome)].isdisjoint(row.inputs)):
+        if moved and not changed[row.commit, str(outcome)].isdisjoint(row.inputs):
             urgent.append(row.name)
         elif moved or error != row.fetch_error or row.fetched_at is None:
             routine.append(row.name)

@@ -10,7 +10,6 @@ from reconcile.status import timestamp
 State, Kind = Operation.State, Operation.Kind
 
 DEPLOYING = (Kind.SYNC, Kind.ROLLBACK)
-OUTCOME = ("state", "revision", "progress", "error", "deadline", "finished_at")
 
 
 def running(run: Pass) -> list[Operation]:
@@ -36,6 +35,7 @@ def start(run: Pass, operation: Operation) -> None:
             run.operations.append(operation)
             Application.objects.filter(name=run.row.name).update(busy=True)
         operation.save()
+        run.stored_outcomes[operation.pk] = operation.outcome
         run.publish_now()
 
 

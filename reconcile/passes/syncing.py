@@ -140,6 +140,7 @@ def _write(run: Pass, running: list[Operation]) -> Plan:
             plan = run.plan(target)
         try:
             applying.apply(run, plan, target)
+            run.reread_written(names)
             holds.note_corrections(run, plan.frontier.batches)
             # Whatever changes one of them again at once is answered by a later pass, which backs off.
             run.postponed |= {each.name for batch in plan.frontier.batches for each in batch.services}
@@ -149,9 +150,9 @@ def _write(run: Pass, running: list[Operation]) -> Plan:
             if "out of sequence" not in str(error):
                 time.sleep(0.05 * rereads)
                 run.observe(timezone.now())
+            run.reread(names, again=True)
         for each in running:
             each.deadline = timezone.now() + run.policy.timeout
-        run.reread(names, again=True)
         plan = run.plan(target)
     if any(each.deferred and each.name in run.postponed - held_back for each in plan.services):
         run.wake_in(SHORTLY)
@@ -175,7 +176,7 @@ def settle(run: Pass, plan: Plan, target: Target) -> Plan:
     for name, labels in applying.unsettled(plan).items():
         if name in names and (record := run.snapshot.stack(name).record):
             run.writer().relabel_record(record, labels)
-    run.reread_records(names)
+    run.reread_written(names)
     return run.plan(target)
 
 
@@ -248,4 +249,4 @@ def _fail(run: Pass, running: list[Operation], error: str, unconverged: set[str]
     if run.lease(names):
         run.reread(names, again=True)
         applying.mark_failed(run, set() if running[-1].target["correction"] else unconverged)
-        run.reread_records(names)
+        run.reread_written(names)

@@ -9,8 +9,9 @@ from typing import Any, Generic
 
 from django.utils import timezone
 
+from reconcile.desired import Kind
 from reconcile.models import Application
-from reconcile.observed import LiveObject, Snapshot
+from reconcile.observed import LiveObject, Name, Snapshot
 from reconcile.passes.runtime import runtime
 from reconcile.plan.situation import Declaration
 from reconcile.schedule import Row, Turn
@@ -19,6 +20,7 @@ from reconcile.swarm.writer import Writer
 from seams.notify import Event, EventType
 
 OLDEST_SNAPSHOT = timedelta(seconds=10)
+EVERY_KIND: tuple[Kind, ...] = ("service", "network", "config", "secret")
 SHORTLY = timedelta(milliseconds=300)
 
 
@@ -32,15 +34,20 @@ class Work(Generic[Row]):
         self.events: list[Event] = []
         self.warnings: list[str] = []
         self.actor = self.project = ""
-        self.wrote = False
         self.wake_at: datetime | None = None
         self.read_at = turn.started_at
         self._fresh: set[str] = set()
         self._leased: set[str] = set()
+        self._written_names: set[Name] = set()
+        self._written_kinds: set[Kind] = set()
 
     @cached_property
     def cluster(self) -> Cluster:
         return self.runtime.cluster(self.swarm)
+
+    @property
+    def wrote(self) -> bool:
+        return bool(self._written_names)
 
     def observe(self, not_before: datetime) -> None:
         """Take a snapshot of the whole swarm, shared with any other task that can use it."""
@@ -57,12 +64,16 @@ class Work(Generic[Row]):
     def reread(self, stacks: Collection[str], *, again: bool = False) -> None:
         """Unless told `again`, a stack is read once, and once more after it is leased."""
         if (stale := set(stacks) if again else set(stacks) - self._fresh) or again:
-            self.snapshot = self.cluster.reread(self.snapshot, sorted(stale))
+            self._reread(stale, EVERY_KIND)
             self._fresh |= stale
 
-    def reread_records(self, stacks: Collection[str]) -> None:
-        """The key and the suspensions too."""
-        self.snapshot = self.cluster.reread_records(self.snapshot, stacks)
+    def reread_written(self, stacks: Collection[str]) -> None:
+        """Only the kinds of object that we have written since, with the records."""
+        self._reread(set(stacks), {"config", *self._written_kinds})
+
+    def _reread(self, stacks: set[str], kinds: Collection[Kind]) -> None:
+        self.snapshot = self.cluster.reread(self.snapshot, stacks, self._written_names, kinds)
+        self._written_kinds.clear()
 
     def add_volumes(self, volumes: Collection[LiveObject]) -> None:
         self.snapshot = replace(
@@ -105,7 +116,8 @@ class Work(Generic[Row]):
     def wake_in(self, delay: timedelta) -> None:
         self.wake(timezone.now() + delay)
 
-    def _before_write(self) -> None:
+    def _before_write(self, name: Name) -> None:
         self.runtime.refuse_if_stopping()
         self.turn.renew()
-        self.wrote = True
+        self._written_names.add(name)
+        self._written_kinds.add(name[0])

@@ -300,10 +300,37 @@ def _covers(pattern: str, name: str) -> bool:
 
 
 def _all_differences(wanted: Json, live: Json) -> Iterator[Difference]:
-    for field in FIELDS:
-        ours, theirs = field.read(wanted), field.read(live)
+    """In the table's order. Most sections and fields are equal as they stand, and cost one comparison."""
+    unequal: list[tuple[int, Any, Any]] = []
+    _find_unequal(_TREE, wanted, live, unequal)
+    for index, ours, theirs in sorted(unequal, key=lambda found: found[0]):
+        field = FIELDS[index]
+        desired, actual = field.entries(ours), field.entries(theirs)
+        for name in sorted(desired.keys() | actual.keys()) if desired != actual else ():
+            if desired.get(name) != actual.get(name):
+                yield Difference(name, field, desired.get(name), actual.get(name))
+
+
+def _find_unequal(tree: Json, wanted: Json, live: Json, found: list[tuple[int, Any, Any]]) -> None:
+    for key in tree.keys() & (wanted.keys() | live.keys()):
+        ours, theirs = wanted.get(key), live.get(key)
         if ours != theirs:
-            desired, actual = field.entries(ours), field.entries(theirs)
-            for name in sorted(desired.keys() | actual.keys()):
-                if desired.get(name) != actual.get(name):
-                    yield Difference(name, field, desired.get(name), actual.get(name))
+            if _INDEX in tree[key]:
+                found.append((tree[key][_INDEX], ours, theirs))
+            if len(tree[key]) > (_INDEX in tree[key]):
+                _find_unequal(tree[key], ours or {}, theirs or {}, found)
+
+
+def _tree() -> Json:
+    """The table's paths as nested keys, with each field's index at its own."""
+    root: Json = {}
+    for index, field in enumerate(FIELDS):
+        node = root
+        for step in field.path.split("."):
+            node = node.setdefault(step, {})
+        node[_INDEX] = index
+    return root
+
+
+_INDEX = "#"
+_TREE = _tree()

@@ -5,18 +5,20 @@ import secrets
 import threading
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
 
-from reconcile.desired import NAMESPACE_LABEL, Json
-from reconcile.observed import LiveObject, LiveStack, Snapshot
+from reconcile.desired import NAMESPACE_LABEL, Json, Kind
+from reconcile.observed import LiveObject, LiveStack, Name, Snapshot
 from reconcile.records import NAME_PREFIX
 from reconcile.swarm import controls
 from reconcile.swarm.engine import Engine, UnreachableError
 from reconcile.swarm.parsing import Lists, parse_node, parse_stacks, parse_volume
 
+MOST_FILTERS = 50
 MOUNTS = Path("/proc/self/mountinfo")
 _OWN_CONTAINER = re.compile(r"/containers/([0-9a-f]{64})/\S+ /etc/(?:hostname|hosts|resolv\.conf) ")
 
@@ -47,31 +49,52 @@ class Cluster:
             raise UnreachableError(*outcome.args)
         return read_at, outcome
 
-    def reread(self, snapshot: Snapshot, names: Collection[str]) -> Snapshot:
-        """The snapshot with these stacks, their records, the key and the suspensions as they are now."""
-        engine, at = self.engine, self.engine.now()
-        snapshot = self.reread_records(snapshot, names)
-        stacks = dict(snapshot.stacks)
-        for name in names:
-            label = [f"{NAMESPACE_LABEL}={name}"]
-            lists = Lists(
-                services=engine.read("/services", label=label),
-                tasks=engine.read("/tasks", label=label),
-                networks=self._networks(label=label),
-                configs=engine.read("/configs", label=label),
-                secrets=engine.read("/secrets", label=label),
-            )
-            stack = parse_stacks(lists, self._network_name).get(name) or LiveStack(name)
-            stacks[name] = replace(stack, records=stacks[name].records)
-        return replace(snapshot, at=at, stacks=stacks)
+    def reread(
+        self, snapshot: Snapshot, stacks: Collection[str], also: Collection[Name], kinds: Collection[Kind]
+    ) -> Snapshot:
+        """The snapshot with these kinds of object in these stacks as they are now.
 
-    def reread_records(self, snapshot: Snapshot, names: Collection[str]) -> Snapshot:
-        ours = self.engine.read("/configs", name=[controls.NAME_PREFIX, *(f"{NAME_PREFIX}{name}.v" for name in names)])
-        found = parse_stacks(Lists(configs=ours), self._network_name)
-        stacks = {
-            name: replace(snapshot.stack(name), records=found[name].records if name in found else ()) for name in names
-        }
-        return self._with_controls(replace(snapshot, stacks={**snapshot.stacks, **stacks}), ours)
+        Records, the key and suspensions are configs. The Engine indexes names but not labels, so this asks for
+        what starts with a stack's name, what the snapshot shows in it, and the names in `also`.
+        """
+        at, before = self.engine.now(), [snapshot.stack(name) for name in stacks]
+        known = {*also, *(name for stack in before for name in stack.objects)}
+        known |= {("service", name) for stack in before for name in stack.services}
+
+        def read(kind: Kind, *ours: str) -> list[Json]:
+            scoped = tuple(f"{name}_" for name in stacks)
+            names = [*ours, *scoped, *(name for of, name in known if of == kind and not name.startswith(scoped))]
+            return self.engine.read(f"/{kind}s", name=names) if kind in kinds and names else []
+
+        configs = read("config", controls.NAME_PREFIX, *(f"{NAME_PREFIX}{name}.v" for name in stacks))
+        services = [
+            each for each in read("service") if (each["Spec"].get("Labels") or {}).get(NAMESPACE_LABEL) in stacks
+        ]
+        tasks = self._tasks(before, services) if "service" in kinds else []
+        networks = [each for name in stacks if "network" in kinds for each in self._networks(label=_in(name))]
+        found = parse_stacks(Lists(services, tasks, networks, configs, read("secret")), self._network_name)
+        fresh = {}
+        for old in before:
+            new = found.get(old.name) or LiveStack(old.name)
+            kept = {name: each for name, each in old.objects.items() if each.kind not in kinds}
+            running = new if "service" in kinds else old
+            fresh[old.name] = LiveStack(
+                old.name, running.services, {**kept, **new.objects}, new.records, running.stopping
+            )
+        at = at if "service" in kinds else snapshot.at
+        return self._with_controls(replace(snapshot, at=at, stacks={**snapshot.stacks, **fresh}), configs)
+
+    def _tasks(self, before: list[LiveStack], services: list[Json]) -> list[Json]:
+        """By service, which is indexed, unless the tasks of a removed service may still be stopping."""
+        ids = [each["ID"] for each in services]
+        had = {each.id for stack in before for each in stack.services.values()}
+        emptied = not ids and any(stack.records for stack in before)
+        removed = emptied or had - set(ids) or any(stack.stopping for stack in before)
+        if not removed and len(ids) <= MOST_FILTERS:
+            # One of them may have been removed just now.
+            with suppress(UnreachableError):
+                return self.engine.read("/tasks", service=ids) if ids else []
+        return [task for stack in before for task in self.engine.read("/tasks", label=_in(stack.name))]
 
     def _attempt(self) -> tuple[datetime, Snapshot | UnreachableError]:
         began = datetime.now(UTC)
@@ -122,6 +145,10 @@ class Cluster:
                 (found["Config"].get("Labels") or {}).get("com.docker.swarm.service.id", "") if found else ""
             )
         return self._own_service
+
+
+def _in(stack: str) -> list[str]:
+    return [f"{NAMESPACE_LABEL}={stack}"]
 
 
 def list_volumes(engine: Engine, **filters: list[str]) -> list[LiveObject]:
