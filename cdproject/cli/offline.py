@@ -11,7 +11,7 @@ import typer
 
 from cdproject.cli.errors import CommandError
 from cdproject.cli.screen import Screen
-from cdproject.cli.views.words import caution, problem
+from cdproject.cli.views.words import caution, counted, problem
 from reconcile.errors import InputError, ReconcileError
 
 if TYPE_CHECKING:
@@ -118,9 +118,16 @@ def init(
         else:
             proposal = propose(checkout, folder)
         text = app_set_text(proposal)
-        saved = save_secrets(proposal, write_secrets, checkout) if write_secrets else []
+        notes = list(proposal.notes)
+        if write_secrets:
+            saved = save_secrets(proposal, write_secrets, checkout)
+            notes.append(f"Saved {counted(len(saved), 'file')} for envSecrets in {write_secrets}.")
+        elif from_swarm and any(draft.secrets for draft in proposal.drafts):
+            notes.append(
+                "Values that could be passwords are not printed. --write-secrets DIR saves them for envSecrets."
+            )
     Screen(sys.stdout).line(text)
-    for note in (*proposal.notes, *(f"Saved {path}" for path in saved)):
+    for note in notes:
         Screen.of(sys.stderr).line(note)
 
 

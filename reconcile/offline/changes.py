@@ -14,7 +14,7 @@ from reconcile.errors import InputError, ReconcileError
 from reconcile.files import MissingFileError
 from reconcile.observed import Name
 from reconcile.offline.checkout import Checkout
-from reconcile.offline.planning import plan_offline, warnings
+from reconcile.offline.planning import changed_fields, plan_offline, warnings
 from reconcile.offline.rendering import Renderer
 from reconcile.offline.selection import Revisions, read_applications, select
 from reconcile.offline.standins import StandIns
@@ -22,7 +22,6 @@ from reconcile.plan.diff import manifest_diff
 from reconcile.plan.fields import PLACEMENT
 from reconcile.plan.releases import ReleasePlan
 from reconcile.plan.services import ServicePlan
-from reconcile.redaction import redact
 from reconcile.status import Action, Leftover, ReleaseDiff, ServiceChange
 
 _StackKey = tuple[str, str]
@@ -55,6 +54,8 @@ class _Side:
     stand_ins: StandIns
     releases: tuple[Release, ...] = ()
     error: str = ""
+    elsewhere: bool = False
+    """Its files are in another repository."""
     switches: frozenset[str] = frozenset()
 
     @property
@@ -83,7 +84,7 @@ def compare(checkout: Checkout, file: Path, names: Sequence[str], ref: str) -> C
         one = application.source.compose or application.source.chart
         renderer = renderers[one.release if one else ""]
         if id(application) not in ours:
-            return _Side(application, renderer.stand_ins)
+            return _Side(application, renderer.stand_ins, elsewhere=True)
         try:
             files = revisions.files(application, checkout.at(commit) if commit else checkout)
             releases = renderer.as_declared(application.source, files)
@@ -129,6 +130,8 @@ class _Sides:
         if new and new.error:
             change.refused = new.error
             return change
+        if any(side and side.elsewhere for side in (old, new)):
+            return change if change.settings else None
         cautions = self._plan(change, new, comparable=not (old and old.error)) if new else []
         if old:
             prunes = bool(new and new.application.sync_policy.prune)
@@ -184,8 +187,7 @@ def _is_placed_anew(service: ServicePlan) -> bool:
 
 def _services(plan: ReleasePlan) -> Iterator[ServiceChange]:
     for each in plan.writes:
-        # A field's name holds a mount's target or a label's key, which may come from a secret.
-        fields = [redact(name, plan.release.stack.secret_values) for name in each.changes]
+        fields = changed_fields(each, plan.release.stack.secret_values)
         yield {
             "name": each.name,
             "action": "update" if each.live else "create",

@@ -160,6 +160,7 @@ def without_credential(url: str) -> str:
     scheme, separator, rest = url.partition("://")
     if not separator:
         return re.sub(r"^([^:@/]+):[^@/]*@(?=[^/]*:)", r"\1@", url)
-    user, at, place = rest.rpartition("@") if scheme != "file" else ("", "", rest)
+    # A password that was not escaped can hold a slash, so only a plain host shows that an @ is part of the path.
+    user, at, place = ("", "", rest) if re.match(r"[^:@/]*(?::[0-9]+)?/", rest) else rest.rpartition("@")
     kept = f"{user.partition(':')[0]}@" if at and scheme.lower() == "ssh" else ""
     return f"{scheme}://{kept}{re.split('[?#]', place)[0]}"

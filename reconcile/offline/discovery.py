@@ -3,8 +3,9 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from reconcile import yamlfile
@@ -19,6 +20,7 @@ _NOT_DEPLOYED = frozenset(
     {"ci", "dev", "devcontainer", "development", "dist", "e2e", "example", "sample", "template", "test", "tmpl"}
 )
 _NOT_DEPLOYED_FOLDERS = frozenset({".devcontainer", "fixtures", "node_modules", "test", "testdata", "tests", "vendor"})
+_VARIANT = re.compile(r"[._-](?!base\.|common\.)[^/]+\.ya?ml")
 _LOOKS_DEPLOYABLE = re.compile(rb"services|include|releases")
 _SERVICE_KEYS = frozenset(
     {"build", "command", "configs", "deploy", "env_file", "environment", "extends", "image", "labels", "logging"}
@@ -32,7 +34,8 @@ class Candidate:
     paths: tuple[str, ...]
     """A stack file and its override, a release file, or a chart's folder."""
     kind: str = "compose"
-    services: frozenset[str] = frozenset()
+    images: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """Each service's image as it is written, by its key."""
     left_out: str = ""
     """Why it is taken for no application, unless a swarm runs it."""
 
@@ -49,9 +52,13 @@ class _StackFile:
     name: str
     size: int
 
-    @property
+    @cached_property
+    def stem(self) -> str:
+        return re.sub(r"(?:[.-](?:base|common))?\.ya?ml$", "", self.path)
+
+    @cached_property
     def imageless(self) -> set[str]:
-        return {key for key, service in self.services.items() if not {"image", "extends"} & {*(service or ())}}
+        return {key for key, service in self.services.items() if not {"image", "extends"} & {*service}}
 
 
 def discover(files: Files, paths: Sequence[str], repository: str) -> tuple[list[Candidate], list[str]]:
@@ -69,13 +76,14 @@ def discover(files: Files, paths: Sequence[str], repository: str) -> tuple[list[
         except FileError:
             continue
         except InputError as error:
-            if re.search(rb"(?m)^(?:\xef\xbb\xbf)?services:", data) and not _purpose(path):
+            if re.search(rb"(?ms)^(?:\xef\xbb\xbf)?services:.*image:", data) and not _purpose(path):
                 faults.append(str(error.problems[0]))
             continue
         if document and isinstance(top := document.value, dict):
             if _is_stack_file(top):
                 name = top.get("name") if re.fullmatch(r"[\w-]+", str(top.get("name") or "")) else ""
-                stack_files.append(_StackFile(path, top.get("services") or {}, str(name), document.nodes))
+                services = {key: each or {} for key, each in (top.get("services") or {}).items()}
+                stack_files.append(_StackFile(path, services, str(name), document.nodes))
             elif _is_release_file(top):
                 found.append(Candidate(_name(path, repository), (path,), "releaseFile"))
     found += _stacks(stack_files, repository)
@@ -104,7 +112,9 @@ def unused_name(name: str, taken: set[str]) -> str:
 
 
 def valid_name(text: str) -> str:
-    return re.sub(r"[^a-z0-9_]+", "-", text.lower())[:_LONGEST_NAME].strip("-_") or "app"
+    name = re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-_")
+    whole_words = name[: _LONGEST_NAME + 1].rpartition("-")[0] if len(name) > _LONGEST_NAME else name
+    return (whole_words or name[:_LONGEST_NAME]).strip("-_") or "app"
 
 
 def _is_stack_file(top: Json) -> bool:
@@ -115,7 +125,7 @@ def _is_stack_file(top: Json) -> bool:
     # GitLab's pipelines have an `include` too.
     entries = include if isinstance(include, list) else ()
     only_includes = all(key in ("include", "name", "version") or key.startswith("x-") for key in top)
-    return bool(entries) and only_includes and all(isinstance(each, str) or "path" in (each or ()) for each in entries)
+    return bool(entries) and only_includes and all("path" in each for each in entries if isinstance(each, dict))
 
 
 def _is_release_file(top: Json) -> bool:
@@ -124,53 +134,55 @@ def _is_release_file(top: Json) -> bool:
 
 
 def _stacks(stack_files: list[_StackFile], repository: str) -> Iterator[Candidate]:
+    pairs = list(_pairs(stack_files))
+    fragments = {file.path for base, file in pairs if _is_fragment(file, base)}
+    bases = {base.path: file.path for base, file in pairs if file.path in fragments and not _purpose(file.path)}
+    for base, file in pairs:
+        folders = PurePosixPath(file.path).parent.relative_to(PurePosixPath(base.path).parent).parts
+        own = [word for word in (*folders, *_words(file.path)) if word not in (*_words(base.path), *_GENERIC)]
+        name = valid_name("-".join([base.name or _name(base.path, repository), *own]))
+        reason = "" if file.path in fragments else f"it may override {base.path}"
+        yield _candidate(name, (base, file), reason)
+    for file in (each for each in stack_files if each.path not in fragments):
+        reason = f"it is the base of {bases[file.path]}" if file.path in bases else ""
+        yield _candidate(valid_name(file.name or _name(file.path, repository)), (file,), reason)
+
+
+def _candidate(name: str, files: tuple[_StackFile, ...], left_out: str) -> Candidate:
+    services = {key: "" for file in files for key in file.services}
+    services |= {key: str(each["image"]) for file in files for key, each in file.services.items() if "image" in each}
+    unbuilt = sorted(key for key in services if all(key in file.imageless for file in files if key in file.services))
+    reason = left_out or (f"no image for {', '.join(unbuilt)}" if unbuilt else "")
+    return Candidate(name, tuple(file.path for file in files), images=services, left_out=reason)
+
+
+def _pairs(stack_files: list[_StackFile]) -> Iterator[tuple[_StackFile, _StackFile]]:
+    """Each file that may be an override, after its likeliest base in the same folder or above."""
     by_folder: dict[PurePosixPath, list[_StackFile]] = {}
     for file in stack_files:
         by_folder.setdefault(PurePosixPath(file.path).parent, []).append(file)
-    pairs = []
     for file in stack_files:
         nearby = (each for folder in PurePosixPath(file.path).parents for each in by_folder.get(folder, ()))
         bases = [each for each in nearby if each is not file and _may_override(file, each)]
-        if base := max(bases, key=lambda each: (_extends_name(file, each), len(_words(each.path)) == 0), default=None):
-            pairs.append((base, file))
-    pairs = [(base, file) for base, file in pairs if _extends_name(file, base) or not _is_only_built(file)]
-    sure = [(base, file) for base, file in pairs if _is_fragment(file, base)]
-    overrides = {file.path: base.path for base, file in sure}
-    overridden = {base.path: file.path for base, file in sure if not _purpose(file.path)}
-    for base, file in pairs:
-        name = base.name or _name(base.path, repository)
-        folders = PurePosixPath(file.path).parent.relative_to(PurePosixPath(base.path).parent).parts
-        own = [word for word in (*folders, *_words(file.path)) if word not in (*_words(base.path), *_GENERIC)]
-        services = frozenset(base.services | file.services)
-        reason = _unbuilt(
-            file.imageless - (base.services.keys() - base.imageless)
-            | base.imageless - (file.services.keys() - file.imageless)
-        )
-        reason = reason if file.path in overrides else f"it may override {base.path}"
-        yield Candidate(valid_name("-".join([name, *own])), (base.path, file.path), services=services, left_out=reason)
-    for file in stack_files:
-        if file.path not in overrides:
-            reason = (
-                f"it is the base of {overridden[file.path]}" if file.path in overridden else _unbuilt(file.imageless)
-            )
-            name = valid_name(file.name or _name(file.path, repository))
-            yield Candidate(name, (file.path,), services=frozenset(file.services), left_out=reason)
+        if bases:
+            yield max(bases, key=lambda each: (_extends_name(file, each), not _words(each.path))), file
 
 
 def _may_override(file: _StackFile, base: _StackFile) -> bool:
+    if _extends_name(file, base):
+        return _says_override(file) or not file.services.keys().isdisjoint(base.services)
     completes = bool(file.imageless) and file.imageless <= base.services.keys() - base.imageless
-    return completes or (
-        _extends_name(file, base) and (_says_override(file) or bool(file.services.keys() & base.services))
-    )
+    return completes and not _is_only_built(file) and not _extends_name(base, file)
 
 
 def _is_fragment(file: _StackFile, base: _StackFile) -> bool:
     """A file with a longer name may also be a whole variant of its neighbour, and is then about as long."""
-    return bool(file.imageless) or _says_override(file) or file.size * 2 < base.size
+    only_images = all(each.keys() <= {"image", "deploy"} for each in file.services.values())
+    return bool(file.imageless) or _says_override(file) or only_images or file.size * 2 < base.size
 
 
 def _is_only_built(file: _StackFile) -> bool:
-    return any("build" in (file.services[key] or ()) for key in file.imageless)
+    return any("build" in file.services[key] for key in file.imageless)
 
 
 def _says_override(file: _StackFile) -> bool:
@@ -178,12 +190,7 @@ def _says_override(file: _StackFile) -> bool:
 
 
 def _extends_name(file: _StackFile, base: _StackFile) -> bool:
-    stem = re.sub(r"(?:[.-](?:base|common))?\.ya?ml$", "", base.path)
-    return re.fullmatch(rf"{re.escape(stem)}[._-](?!base\.|common\.)[^/]+\.ya?ml", file.path) is not None
-
-
-def _unbuilt(services: set[str]) -> str:
-    return f"no image for {', '.join(sorted(services))}" if services else ""
+    return file.path.startswith(base.stem) and bool(_VARIANT.fullmatch(file.path, len(base.stem)))
 
 
 def _purpose(path: str) -> str:

@@ -1,11 +1,12 @@
 """One application that `init` proposes, and what rendering it shows that it needs."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from reconcile.appset.types import Application
-from reconcile.desired import Json, Release
+from pydantic import ValidationError
+
+from reconcile.appset.types import Allow, Application
+from reconcile.desired import KeyedDigest, Release
 from reconcile.errors import InputError, ReconcileError
 from reconcile.files import File, Files, MissingFileError
 from reconcile.observed import Snapshot
@@ -13,27 +14,45 @@ from reconcile.offline.checkout import Checkout
 from reconcile.offline.disclosure import sounds_secret
 from reconcile.offline.discovery import Candidate
 from reconcile.offline.planning import NO_SWARM, allowed, needed_allow, plan_offline
-from reconcile.offline.rendering import Renderer, changed, with_env
+from reconcile.offline.rendering import Renderer, changed
 
 _FAULTS_SHOWN = 3
 
 
 @dataclass
 class Draft:
-    name: str
-    source: Json
-    """Without the repository and the variables."""
+    trial: "Trial"
     env: dict[str, str | None] = field(default_factory=dict)
     """None for a value that a person must supply."""
     secrets: dict[str, str | None] = field(default_factory=dict, repr=False)
     allow: dict[str, set[str]] = field(default_factory=dict)
     comments: list[str] = field(default_factory=list)
-    words: frozenset[str] = field(default=frozenset(), repr=False)
-    """Every word in its files, so also every variable that could affect it."""
+
+    @property
+    def name(self) -> str:
+        return self.trial.candidate.name
 
     @property
     def secret_name(self) -> str:
         return f"{self.name}-env"
+
+    def render(self, defaults: Mapping[str, str] = {}, files: Files | None = None) -> tuple[Release, ...]:
+        """With stand-ins for its secrets, and for the values that are unknown."""
+        trial, stand_in = self.trial, self.trial.renderer.stand_ins.value
+        env = {name: stand_in(name) if value is None else value for name, value in self.env.items()}
+        secrets = {name: stand_in(name) for name in self.secrets}
+        return trial.render({**defaults, **env}, secrets, files=files)
+
+    def tolerates(self, name: str, value: str) -> bool:
+        """Whether it stays the same if `defaults` gives a variable this value."""
+        if name in self.env or name in self.secrets:
+            return (self.env | self.secrets)[name] is not None
+        if not any(name.encode() in data for data in self.trial.files.found.values()):
+            return True
+        try:
+            return self.render({name: value}) == self.render()
+        except ReconcileError:
+            return False
 
 
 class Trial:
@@ -55,9 +74,20 @@ class Trial:
         except ReconcileError as error:
             self.fault = error
 
+    def render(
+        self,
+        env: Mapping[str, str],
+        secrets: Mapping[str, str] = {},
+        *,
+        files: Files | None = None,
+        digest: KeyedDigest | None = None,
+    ) -> tuple[Release, ...]:
+        source = changed(self.application.source, env=env, env_secrets=("envSecrets",))
+        return self.renderer.once(source, files or self.files, secrets, digest)
+
     def draft(self, env: Mapping[str, str] = {}, secrets: Mapping[str, str] = {}, swarm: Snapshot = NO_SWARM) -> Draft:
         """With the values that are known. Each other unset variable is left to a person."""
-        draft = Draft(self.candidate.name, self.source, dict(env), dict(secrets), words=self.files.words())
+        draft = Draft(self, dict(env), dict(secrets))
         names = " ".join(self._public_names())
         for name in self.renderer.unset:
             if name not in env and name not in secrets:
@@ -66,23 +96,28 @@ class Trial:
         if self.fault:
             draft.comments += _faults(self.fault)
             return draft
-        stand_ins = self.renderer.stand_ins
-        values = {name: stand_ins.value(name) if value is None else value for name, value in draft.env.items()}
-        source = changed(with_env(self.application.source, values), env_secrets=(draft.secret_name,))
-        hidden = {name: stand_ins.value(name) for name in draft.secrets}
         try:
-            releases = self.renderer.once(source, self.files, hidden)
+            releases = draft.render()
             needed = needed_allow(releases, NO_SWARM, swarm)
-            known = {key: {name for name in names if not stand_ins.appear_in(name)} for key, names in needed.items()}
+            known = {key: {name for name in names if self._can_allow(key, name)} for key, names in needed.items()}
             draft.allow = {key: _outermost(names) for key, names in known.items() if names}
             if known != needed:
-                draft.comments.append("TODO: set its variables; then `swarmcli-cd render` lists more for `allow`.")
-            self.renderer.once(source, self.checkout, hidden)
-            if refusals := plan_offline(allowed(self.application, needed), releases, stand_ins).refusals:
+                draft.comments.append(
+                    "TODO: `allow` is incomplete; once the variables are set, `swarmcli-cd render` says why."
+                )
+            draft.render(files=self.checkout)
+            if refusals := plan_offline(allowed(self.application, needed), releases, self.renderer.stand_ins).refusals:
                 raise ReconcileError("\n".join(refusals))
         except ReconcileError as error:
             draft.comments += _faults(error)
         return draft
+
+    def _can_allow(self, key: str, name: str) -> bool:
+        try:
+            Allow.model_validate({key: [name]})
+        except ValidationError:
+            return False
+        return not self.renderer.stand_ins.appear_in(name)
 
     def _public_names(self) -> Iterator[str]:
         """Where a secret cannot go."""
@@ -107,9 +142,6 @@ class _Lenient:
             return File(path, b"\n")
         self.found[path] = file.data
         return file
-
-    def words(self) -> frozenset[str]:
-        return frozenset(word.decode() for data in self.found.values() for word in re.findall(rb"\w+", data))
 
 
 def _outermost(names: set[str]) -> set[str]:

@@ -36,7 +36,9 @@ def app_set_text(proposal: Proposal) -> str:
         "adopt": True,
         "driftDetection": "live",
         "syncPolicy": {
-            "": _Comment("Nothing is deployed until `swarmcli-cd app sync APP`. Set this once the diffs look right."),
+            "": _Comment(
+                "Nothing is deployed until `swarmcli-cd app sync APP`. Turn this on once the diffs look right."
+            ),
             "automated": False,
         },
         "allow": _allow(allow),
@@ -50,14 +52,13 @@ def app_set_text(proposal: Proposal) -> str:
 
 
 def _shared_env(drafts: Sequence[Draft]) -> dict[str, str | None]:
-    """A default must not reach an application that uses the name otherwise, if only through a default of its own."""
-    stacks = [draft for draft in drafts if "compose" in draft.source]
-    uses = Counter(item for draft in stacks for item in draft.env.items())
-    return {
-        name: value
-        for (name, value), count in uses.items()
-        if count > 1 and all((name, value) in each.env.items() for each in stacks if name in each.words)
-    }
+    """The commonest value of each variable that several set, unless it would change one that does not."""
+    stacks = [draft for draft in drafts if "compose" in draft.trial.source]
+    shared: dict[str, str | None] = {}
+    for (name, value), count in Counter(item for draft in stacks for item in draft.env.items()).most_common():
+        if count > 1 and name not in shared and (value is None or all(each.tolerates(name, value) for each in stacks)):
+            shared[name] = value
+    return shared
 
 
 def _shared_allow(drafts: Sequence[Draft]) -> dict[str, set[str]]:
@@ -67,9 +68,9 @@ def _shared_allow(drafts: Sequence[Draft]) -> dict[str, set[str]]:
 
 
 def _entry(draft: Draft, env: dict[str, str | None], allow: dict[str, set[str]]) -> Json:
-    source = dict(draft.source)
+    source = dict(draft.trial.source)
     if "compose" in source:
-        own = {name: value for name, value in draft.env.items() if name not in env}
+        own = {name: value for name, value in draft.env.items() if (name, value) not in env.items()}
         source["compose"] = source["compose"] | {"env": _env(own)}
         if draft.secrets:
             holds = _Comment(f"A secret in dotenv form, with {', '.join(sorted(draft.secrets))}.")
@@ -89,21 +90,21 @@ def _allow(entries: dict[str, set[str]]) -> Json:
 
 def _lines(mapping: Json, indent: int) -> Iterator[str]:
     for key, value in mapping.items():
-        head = f"{' ' * indent}{_scalar(key)}:"
+        head = f"{' ' * indent}{scalar(key)}:"
         if isinstance(value, _Comment):
             yield from _comment(value.text, indent)
         elif isinstance(value, dict):
             if value:
                 yield from (head, *_lines(value, indent + 2))
         elif not isinstance(value, list):
-            yield f"{head} {_scalar(value)}"
-        elif len(flow := f"{head} [{', '.join(map(_scalar, value))}]") <= WIDTH:
+            yield f"{head} {scalar(value)}"
+        elif len(flow := f"{head} [{', '.join(map(scalar, value))}]") <= WIDTH:
             yield flow
         else:
-            yield from (head, *(f"{' ' * indent}  - {_scalar(item)}" for item in value))
+            yield from (head, *(f"{' ' * indent}  - {scalar(item)}" for item in value))
 
 
-def _scalar(value: Any) -> str:
+def scalar(value: Any) -> str:
     if isinstance(value, str) and _BARE.fullmatch(value) and yamlfile.dump(value).split("\n")[0] == value:
         return value
     text = json.dumps(value, ensure_ascii=False)

@@ -1,7 +1,8 @@
 """The plan that a pass would make, on an imagined swarm that runs earlier releases and has all that is external."""
 
 import base64
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 
 from reconcile.appset.types import Allow, Application
@@ -10,11 +11,15 @@ from reconcile.observed import CONTENT_LABEL, LiveObject, LiveService, LiveStack
 from reconcile.offline.standins import StandIns
 from reconcile.plan import feasibility, guards
 from reconcile.plan.application import Plan, plan_application
+from reconcile.plan.services import ServicePlan
 from reconcile.plan.situation import Situation
 from reconcile.records import Owner
+from reconcile.redaction import redact
+from reconcile.stacks.objects import DIGEST_CHARACTERS
 
 _SOME_TIME = datetime(2000, 1, 1, tzinfo=UTC)
 _ANY_API = (1, 999)
+_VERSION = re.compile(rf"\A((?:configs|secrets)\[.*)-[0-9a-f]{{{DIGEST_CHARACTERS}}}\]\Z")
 NO_SWARM = Snapshot(_SOME_TIME, _ANY_API, {})
 
 
@@ -43,7 +48,12 @@ def plan_on(snapshot: Snapshot, application: Application, releases: Sequence[Rel
 
 def allowed(application: Application, more: dict[str, set[str]]) -> Application:
     allow = {key: (*names, *more.get(key, ())) for key, names in application.allow.model_dump(by_alias=True).items()}
-    return application.model_copy(update={"allow": Allow.model_construct(**allow)})
+    return application.model_copy(update={"allow": Allow.model_construct(None, **allow)})
+
+
+def changed_fields(service: ServicePlan, secret_values: Collection[str]) -> list[str]:
+    """Two versions of a config or secret are one change. A key or a mount's target may come from a secret."""
+    return list(dict.fromkeys(redact(_VERSION.sub(r"\1]", name), secret_values) for name in service.changes))
 
 
 def warnings(plan: Plan) -> list[str]:

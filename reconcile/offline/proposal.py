@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -48,7 +47,7 @@ def propose(checkout: Checkout, folder: Path) -> Proposal:
         raise ReconcileError("\n".join([f"found no stack file, chart or release file in {folder}", *notes]))
     tried = {each.candidate: each for each in trials}
     chosen = [tried.get(each) or Trial(each, checkout) for each in with_distinct_names(kept)]
-    return proposal_of(checkout, [(each, each.draft()) for each in chosen], list(dict.fromkeys(notes)))
+    return proposal_of(checkout, [each.draft() for each in chosen], list(dict.fromkeys(notes)))
 
 
 def survey(checkout: Checkout, folder: Path) -> tuple[list[Trial], list[str]]:
@@ -65,11 +64,8 @@ def survey(checkout: Checkout, folder: Path) -> tuple[list[Trial], list[str]]:
     return trials, notes
 
 
-def proposal_of(checkout: Checkout, chosen: Iterable[tuple[Trial, Draft]], notes: list[str]) -> Proposal:
-    drafts, uncommitted = [], set()
-    for trial, draft in chosen:
-        drafts.append(draft)
-        uncommitted |= checkout.untracked & trial.files.found.keys()
+def proposal_of(checkout: Checkout, drafts: list[Draft], notes: list[str]) -> Proposal:
+    uncommitted = checkout.untracked & {path for draft in drafts for path in draft.trial.files.found}
     if not checkout.top:
         notes.append(f"{checkout.root} is not a git repository yet; the controller reads only commits.")
     elif uncommitted:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-import re2
+import re2  # type: ignore[import-untyped]
 
 from reconcile.desired import IMAGE_LABEL, Stack
 from reconcile.durations import format_duration, parse_duration
@@ -14,16 +14,17 @@ from reconcile.errors import ReconcileError
 from reconcile.observed import LiveStack, container
 from reconcile.offline.disclosure import is_plain, is_trivial, sounds_secret
 from reconcile.offline.drafts import Trial
-from reconcile.offline.rendering import with_env
 from reconcile.offline.standins import FORMS
 from reconcile.plan import fields
 
 _REFERENCE = re.compile(rb"\$\$|\$\{?([A-Za-z_]\w*)")
 _PUBLIC = re.compile(
     rf"labels\[{re.escape(IMAGE_LABEL)}\]|(?:ports|secrets|configs|resources|updateConfig|rollbackConfig|restartPolicy"
-    r"|replicas|networks|constraints|placement|hostname|user|groups|stopGracePeriod|dns|hosts)\b|mounts\[(?!.*DriverC)"
+    r"|replicas|networks|constraints|placement|hostname|user|groups|stopGracePeriod|dns|hosts)\b(?!.*\.options\.)"
+    r"|healthcheck\.(?!test)|mounts\[(?!.*DriverConfig)|mounts\[[^]]*\]\S*\.Options\.device /(?!/)"
 )
 """The fields that name or count things. A password has no use in them."""
+_WITH_OPTIONS = re.compile(r'((?:mounts\[|networks ).*?) (\{".*)', re.DOTALL)
 
 
 @dataclass
@@ -50,7 +51,7 @@ def recover(trial: Trial, live: LiveStack) -> Values:
 
     def rendered(values: Mapping[str, str]) -> Stack | None:
         with suppress(ReconcileError):
-            return trial.renderer.once(with_env(trial.application.source, {**probes, **values}), trial.files)[0].stack
+            return trial.render({**probes, **values})[0].stack
         return None
 
     def distance(values: Mapping[str, str]) -> float:
@@ -61,7 +62,7 @@ def recover(trial: Trial, live: LiveStack) -> Values:
     if best := distance(values):
         optional = {}
         for name in sorted(_variables(trial) - {*unset}):
-            tries = (form.format(stand_ins.value(name)) for form in FORMS[:3])
+            tries = (form.format(stand_ins.value(name)) for form in FORMS if form != "true")
             if probe := next((each for each in tries if rendered({name: each})), None):
                 optional[name] = probe
         if optional and (stack := rendered(optional)):
@@ -123,10 +124,17 @@ def _lines(stack: Stack, live: LiveStack) -> Iterator[_Line]:
 
 
 def _texts(name: str, value: object) -> list[str]:
+    """Each single value in a field, after the keys that lead to it."""
+    if isinstance(value, dict):
+        return [text for key, item in value.items() for text in _texts(f"{name}.{key}", item)]
+    if isinstance(value, list):
+        return [text for item in value for text in _texts(name, item)]
     if isinstance(value, int) and name.endswith("nanoCPUs"):
         value = f"{value / 1e9:g}"
-    items = value.items() if isinstance(value, dict) else value if isinstance(value, list) else [value]
-    return [f"{name} {item}" for item in items if item is not None]
+    if isinstance(value, str) and (found := _WITH_OPTIONS.fullmatch(f"{name} {value}")):
+        with suppress(ValueError):
+            return [found[1], *_texts(name, json.loads(found[2]))]
+    return [] if value is None else [f"{name} {value}"]
 
 
 def _read(stack: Stack, live: LiveStack, probes: Mapping[str, str]) -> dict[str, tuple[str, bool]]:
@@ -141,9 +149,8 @@ def _read(stack: Stack, live: LiveStack, probes: Mapping[str, str]) -> dict[str,
         pieces = [(names[part] if index % 2 else "", part) for index, part in enumerate(parts)]
         if values := _match(pieces, line.running, {name: value for name, (value, _) in found.items()}):
             # Where one value ends and the next begins is a guess, so a line's values are printed all or none.
-            plain = all(
-                is_plain(name, value) and not (value and _has_secret_key(line)) for name, value in values.items()
-            )
+            plain = all(found[name][1] if name in found else is_plain(name, values[name]) for name, _ in pieces if name)
+            plain = plain and not (_has_secret_key(line) and any(values.values()))
             found |= {name: (value, plain or bool(_PUBLIC.match(line.wanted))) for name, value in values.items()}
         elif _PUBLIC.match(line.wanted) and values is not None:
             found |= {name: (found[name][0], True) for name, _ in pieces if name}

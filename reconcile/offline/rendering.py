@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from reconcile.appset.types import Source
 from reconcile.desired import KeyedDigest, Release
 from reconcile.errors import InputError, Problem
 from reconcile.files import File, Files
-from reconcile.offline.standins import FORMS, StandIns, dotenv
+from reconcile.observed import container
+from reconcile.offline.standins import FORMS, PATH, StandIns, dotenv
 from reconcile.render import Inputs, render
 from reconcile.sources.chart_repositories import ChartRepositories
 
@@ -39,9 +41,9 @@ class Renderer:
         return self._search(attempt)
 
     def with_unset(self, source: Source, files: Files) -> tuple[Release, ...]:
-        """Every variable that has no value gets a stand-in in plain sight."""
+        """Of a source with no `env`: every variable that has no value gets a stand-in in plain sight."""
         return self._search(
-            lambda unset: self.once(with_env(source, {name: self.stand_ins.value(name) for name in unset}), files)
+            lambda unset: self.once(changed(source, env={name: self.stand_ins.value(name) for name in unset}), files)
         )
 
     def once(
@@ -60,12 +62,23 @@ class Renderer:
             self.stand_ins.asked.clear()
             self.stand_ins.switches.clear()
             try:
-                return attempt(unset)
+                releases = attempt(unset)
+                return attempt(unset) if self._make_paths(releases) else releases
             except InputError as error:
                 if more := sorted({name for each in error.problems for name in _unset_names(each)} - {*unset}):
                     unset += more
-                elif not self._reshape(lambda: attempt(unset), error):
+                elif not self._reshape(partial(attempt, unset), error):
                     raise
+
+    def _make_paths(self, releases: tuple[Release, ...]) -> bool:
+        """A volume takes any text as its device, but one that is no path could be anywhere, so needs all of /."""
+        specs = (container(service.spec) for release in releases for service in release.stack.services)
+        volumes = (mount.get("VolumeOptions", {}) for spec in specs for mount in spec.get("Mounts", ()))
+        options = [volume.get("DriverConfig", {}).get("Options", {}) for volume in volumes]
+        starts = {each[key].partition("/")[0] for each in options for key in ("device", "mountpoint") if key in each}
+        found = [unknown for unknown in list(self.stand_ins.asked) if self.stand_ins.value(unknown) in starts]
+        self.stand_ins.forms |= dict.fromkeys(found, PATH)
+        return bool(found)
 
     def _reshape(self, attempt: Callable[[], object], error: InputError) -> bool:
         """Whether other forms leave fewer faults."""
@@ -94,10 +107,6 @@ def changed(source: Source, **settings: object) -> Source:
     """The source with other `compose` settings, if it has any."""
     compose = source.compose
     return source.model_copy(update={"compose": compose.model_copy(update=settings)}) if compose else source
-
-
-def with_env(source: Source, values: Mapping[str, str]) -> Source:
-    return changed(source, env={**source.compose.env, **values}) if source.compose else source
 
 
 def _places(error: InputError) -> set[_Place]:

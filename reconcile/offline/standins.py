@@ -9,8 +9,9 @@ from reconcile.sources.plaintext import encrypted_with
 from reconcile.sources.provider import PlaintextProvider
 from seams.secrets import Material, Request
 
-FORMS = ("{0}", "/{0}", "{0}m", "true", "s{0}-long-enough-to-pass-for-a-password-or-a-key")
-"""A number is also a port, a name and a tag. The others are a path, a duration or size, a switch and a long text."""
+PATH = "/{0}"
+FORMS = ("{0}", PATH, "{0}m", "true", "node.id=={0}", "s{0}-long-enough-to-pass-for-a-password-or-a-key")
+"""A number is also a port, a name and a tag. Then come a path, a duration or size, a switch, a constraint, a key."""
 _FIRST_NUMBER = 47_101
 _VALUE = re.compile(r'(- )?("?)ENC\[AES256_GCM,(data:[^\]]*),type:(\w+)\]\2')
 _METADATA = re.compile(r"^(?:sops_.*\n?|sops:.*\n(?:[ \t].*\n?)*|\[sops\](?s:.*))", re.MULTILINE)
