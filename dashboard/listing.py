@@ -70,12 +70,16 @@ def applications(call: Call) -> HttpResponse:
 def _arranged(stored: list[tuple[str, str, str, str]], query: QueryDict) -> Context:
     rows = [Row(name, project, swarm, orjson.loads(status)) for name, project, swarm, status in stored]
     troubled = sum(bool({"failing", "degraded"}.intersection(row.conditions)) for row in rows)
+    projects = sorted({row.project for row in rows})
+    if project := query.get("project"):
+        rows = [row for row in rows if row.project == project]
     if words := query.get("q", "").lower().split():
         rows = [row for row in rows if row.mentions(words)]
     chosen = query.get("show", "") if query.get("show") in CONDITIONS else ""
     shown = sorted((row for row in rows if not chosen or chosen in row.conditions), key=Row.order)
     return {
         "troubled": troubled,
+        "projects": [name for name in projects if name] if len(projects) > 1 else [],
         "found": len(rows),
         "counts": {name: sum(name in row.conditions for row in rows) for name in CONDITIONS},
         "chosen": chosen,
