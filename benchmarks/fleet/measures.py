@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from benchmarks.fleet.contenders import Baseline, Controller, until
 from benchmarks.fleet.workload import Fleet, Shape, commit
@@ -96,7 +97,8 @@ def _check(controller: Controller, fleet: Fleet, changed: list[str]) -> float:
 
 
 def _environment(swarm: Sandbox, name: str) -> list[str]:
-    found: list[str] = swarm.manager.api.inspect_service(f"{name}_web")["Spec"]["TaskTemplate"]["ContainerSpec"]["Env"]
+    api: Any = swarm.manager.api
+    found: list[str] = api.inspect_service(f"{name}_web")["Spec"]["TaskTemplate"]["ContainerSpec"]["Env"]
     return found
 
 
@@ -110,7 +112,7 @@ def _push(controller: Controller, swarm: Sandbox, name: str) -> float:
 
 
 def _edit(swarm: Sandbox, name: str) -> float:
-    api = swarm.manager.api
+    api: Any = swarm.manager.api
     live = api.inspect_service(f"{name}_cache")
     edited = live["Spec"] | {"Mode": {"Replicated": {"Replicas": 7}}}
     api.post(
@@ -134,7 +136,8 @@ def _idle(controller: Controller, duration: int) -> Iterator[Figure]:
 
 def _soak(controller: Controller, swarm: Sandbox, duration: int) -> Iterator[Figure]:
     """A commit to one stack every few seconds."""
-    names, began, samples = controller.fleet.names, time.monotonic(), []
+    names, began = controller.fleet.names, time.monotonic()
+    samples: list[float] = []
     while time.monotonic() < began + duration:
         _push(controller, swarm, names[len(samples) % len(names)])
         samples.append(controller.megabytes())

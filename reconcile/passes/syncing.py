@@ -217,9 +217,8 @@ def _judge(run: Pass, running: list[Operation], plan: Plan) -> None:
         for each in running if done and not failed else ():
             run.memo.pop("failure", None)
             operations.applied(run, each)
-        for each in rolling:
-            if each.health.changes_at:
-                run.look_again(each.health.changes_at)
+        for changes_at in filter(None, (service.health.changes_at for service in rolling)):
+            run.look_again(changes_at)
         if operation.deadline and timezone.now() < operation.deadline:
             run.wake(operation.deadline)
 

@@ -66,7 +66,7 @@ class Writer:
                 return object_id
             raise RefusedError(404, f"the {kind} {name} was not found")
 
-        spec = orjson.loads(orjson.dumps(spec))
+        spec = dict(orjson.loads(orjson.dumps(spec)))
         for attachment in spec["TaskTemplate"].get("Networks") or ():
             if attachment["Target"] not in PREDEFINED_NETWORKS:
                 attachment["Target"] = id_of("network", attachment["Target"])
