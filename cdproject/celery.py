@@ -2,11 +2,13 @@
 
 import os
 import threading
+from contextvars import ContextVar
 from types import ModuleType
 from typing import Any
 
 import django
 from celery import Celery, signals
+from celery.app import amqp
 from celery.loaders.app import AppLoader
 from django.apps import apps
 from django.conf import settings
@@ -17,6 +19,9 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cdproject.settings")
 
 REPLIES_KEPT_SECONDS = 60
 
+own_queue: ContextVar[str] = ContextVar("own_queue")
+"""The one queue of the worker that runs on this thread."""
+
 
 class Loader(AppLoader):
     def import_from_cwd(self, module: str, imp: Any = None, package: str | None = None) -> ModuleType:
@@ -25,6 +30,14 @@ class Loader(AppLoader):
             django.setup()
         imported: ModuleType = self.import_module(module, package=package)
         return imported
+
+
+class AMQP(amqp.AMQP):
+    def TaskConsumer(self, channel: Any, queues: Any = None, accept: Any = None, **options: Any) -> Any:
+        """Celery keeps one choice of queues for the whole app, and reads it again at each reconnection."""
+        if name := own_queue.get(""):
+            queues = [self.queues[name]]
+        return super().TaskConsumer(channel, queues, accept, **options)
 
 
 def _configuration() -> dict[str, object]:
@@ -45,7 +58,7 @@ def _configuration() -> dict[str, object]:
 
 
 # Without Celery's Django fix-up, which also puts the current folder on the path, and reconnects for every task.
-app = Celery("swarmcli-cd", loader=Loader, fixups=[], include=["reconcile.tasks"])
+app = Celery("swarmcli-cd", loader=Loader, amqp=AMQP, fixups=[], include=["reconcile.tasks"])
 app.add_defaults(_configuration)
 app.set_default()
 

@@ -1,5 +1,6 @@
 """Flower, Celery's page of workers and tasks: behind a password, and unable to send or stop a task."""
 
+import asyncio
 import logging
 from collections.abc import Callable
 
@@ -31,11 +32,13 @@ def start(threads: Threads, address: tuple[str, int]) -> Callable[[], object]:
     options.max_tasks, options.purge_offline_workers = MOST_TASKS, FORGET_WORKERS_SECONDS
     # It learns of tasks from the workers, and need not load them.
     app.conf.include = []
+    logging.getLogger("tornado.access").disabled = True
     listener = listen(*address, flag="--flower-listen")
     listener.setblocking(False)
     loop = IOLoop(make_current=False)
 
     def serve() -> None:
+        asyncio.set_event_loop(loop.asyncio_loop)  # type: ignore[attr-defined]
         flower = Flower(capp=app, options=options, io_loop=loop, **settings)
         loop.add_callback(HTTPServer(flower).add_socket, listener)
         flower.start()

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db import transaction
 from kombu.asynchronous import set_event_loop
 
-from cdproject.celery import app
+from cdproject.celery import app, own_queue
 from cdproject.threads import Threads
 from reconcile import heartbeat, schedule
 from reconcile.errors import ReconcileError
@@ -27,7 +27,6 @@ POOLS = {schedule.FETCHES: 64, schedule.ROUTINE: 3, schedule.URGENT: 8}
 def start(threads: Threads) -> Callable[[], None]:
     """Returns what stops them."""
     prepare()
-    # One after another, since the choice of queues is stored on the shared app.
     controllers = [_start_one(threads, queue, size) for queue, size in POOLS.items()]
     threads.run("heartbeat", heartbeat.keep_beating)
     return partial(_stop, controllers)
@@ -53,15 +52,19 @@ def _start_one(threads: Threads, queue: str, size: int) -> Any:
     set_event_loop(None)
     controller = app.WorkController(
         hostname=f"{queue}@{gethostname()}.{getpid()}",
-        queues=[queue],
         concurrency=size,
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=settings.EMBEDDED,
         ready_callback=lambda *_: ready.set(),
     )
+
+    def work() -> None:
+        own_queue.set(queue)
+        controller.start()
+
     threads.on_stop(ready.set)
-    threads.run(queue, controller.start)
+    threads.run(queue, work)
     ready.wait()
     if threads.failed:
         raise ReconcileError(f"the {queue} worker did not start")

@@ -88,6 +88,25 @@ def test_a_release_has_one_writer_and_leases_are_all_or_nothing(rows):
     assert second.lease(["db", "web"])
 
 
+def test_an_abandoned_turn_frees_its_row_and_its_leases_and_keeps_a_trigger(rows):
+    turn = Turn.take(Repository, "a")
+    turn.lease(["web"])
+    schedule.trigger(rows)
+    turn.abandon()
+    successor = Turn.take(Repository, "a")
+    assert successor.lease(["web"])
+    turn.abandon()
+    assert Lease.objects.count() == 1
+    assert successor.finish(timezone.now() + HOUR)
+
+
+def test_a_message_known_to_be_lost_is_sent_again_long_before_its_claim_would_expire(rows):
+    schedule.send_due(rows)
+    schedule.unclaim(Repository, ["a", "b"])
+    assert rows.get().queued_until <= timezone.now() + schedule.RETRY
+    assert Repository.objects.get(name="b").queued_until is None
+
+
 def test_backoff_doubles_up_to_half_an_hour():
     waits = [schedule.backoff(timedelta(seconds=10), failures).total_seconds() for failures in (1, 2, 3, 9, 10_000)]
     assert waits == [10, 20, 40, 1800, 1800]
