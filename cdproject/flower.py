@@ -38,7 +38,7 @@ def start(threads: Threads, address: tuple[str, int]) -> Callable[[], object]:
     loop = IOLoop(make_current=False)
 
     def serve() -> None:
-        asyncio.set_event_loop(loop.asyncio_loop)  # type: ignore[attr-defined]
+        asyncio.set_event_loop(loop.asyncio_loop)
         flower = Flower(capp=app, options=options, io_loop=loop, **settings)
         loop.add_callback(HTTPServer(flower).add_socket, listener)
         flower.start()

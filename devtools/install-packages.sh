@@ -16,6 +16,9 @@ tests  ssh              openssh-client
 tests  sshd             openssh-server
 tests  docker-registry  docker-registry
 tests  chromium         chromium
+tests  pg_ctlcluster    postgresql
+tests  redis-server     redis-server
+tests  tini             tini
 '
 
 missing=$(
@@ -23,6 +26,8 @@ missing=$(
         case " $* " in *" $group "*) command -v "$program" >/dev/null || printf '%s ' "$package" ;; esac
     done
     "${PYTHON:-python3}" -c 'import ensurepip' 2>/dev/null || printf 'python3-venv '
+    # The base of the image under test is made of Debian's Python, whichever one runs the tests.
+    case " $* " in *" tests "*) dpkg-query --status python3-venv >/dev/null 2>&1 || printf 'python3-venv ' ;; esac
 )
 [ -n "$missing" ] || exit 0
 

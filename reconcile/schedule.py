@@ -199,7 +199,7 @@ def _send(model: type[Scheduled], due: list[tuple[str, bool]]) -> None:
             for name, urgent in due:
                 queue = route.urgent_queue if urgent else route.queue
                 current_app.send_task(route.task, (name,), queue=queue, producer=producer, ignore_result=True)
-    except (KombuError, *current_app.pool.connection.channel_errors) as error:
+    except (KombuError, *current_app.connection_for_write().channel_errors) as error:
         # The rows stay due, so whatever asked for them has succeeded.
         log.error("the broker takes no task", extra={"error": str(error)})
         unclaim(model, [name for name, _ in due])

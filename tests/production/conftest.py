@@ -1,0 +1,15 @@
+import pytest
+
+from tests.support.servers import PostgreSQL, Redis
+
+
+@pytest.fixture
+def database():
+    with PostgreSQL() as server:
+        yield server
+
+
+@pytest.fixture
+def broker():
+    with Redis() as server:
+        yield server
