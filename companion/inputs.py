@@ -73,4 +73,6 @@ def _fault(model: Any, detail: ErrorDetails) -> tuple[yamlfile.KeyPath, str]:
     key = str(path[-1]).partition(":")[0]
     for step in (step for step in path[:-1] if isinstance(step, str)):
         model = get_args(model.model_fields[step].annotation)[0]
-    return (*path[:-1], key), yamlfile.unknown_key(key, model.model_fields)
+    return (*path[:-1], key), yamlfile.unknown_key(
+        key, (field.alias or name for name, field in model.model_fields.items())
+    )

@@ -18,7 +18,7 @@ class AuditConfig(AppConfig):
         decided.connect(recording.on_decision)
         administered.connect(recording.on_administered)
         notify.notifiers.register("audit", recording.ChangeNotifier())
-        routes = [extension.Route("GET /api/v1/audit", views.Audit.handle, authz.CONTROLLER)]
+        routes = [extension.Route("GET /api/v1/audit", views.Entries.handle, authz.CONTROLLER)]
         if settings.UI:
             routes.append(extension.Route("GET /ui/audit", views.page, authz.CONTROLLER))
         extension.extensions.register("audit", Routes(routes))

@@ -1,8 +1,10 @@
 """The audit log's entries."""
 
-from django.conf import settings
 from django.db import models
 from django.utils import timezone
+
+from companion.audit.configuration import Audit
+from companion.configured import configured
 
 
 class Entry(models.Model):
@@ -32,4 +34,4 @@ class Entry(models.Model):
 
 
 def expired() -> models.Q:
-    return models.Q(at__lt=timezone.now() - settings.COMPANION_AUDIT_RETENTION)
+    return models.Q(at__lt=timezone.now() - configured(Audit).retention)

@@ -10,7 +10,7 @@ from accounts.guard import Decision
 from accounts.sessions import SIGN_IN
 from companion.access.roles import Member
 from companion.audit.models import Entry, expired
-from seams.authz import DIFF, LOGS, Subject
+from seams.authz import DIFF, LOGS
 from seams.notify import Event
 
 Outcome = Entry.Outcome
@@ -40,38 +40,44 @@ class ChangeNotifier:
 
 def on_decision(request: HttpRequest, decision: Decision, **_: object) -> None:
     writes = request.method not in ("GET", "HEAD") or decision.action == SIGN_IN
-    fields = _asker(request, decision.subject) | {"action": decision.action, "application": decision.application}
-    fields |= {"outcome": Outcome.ALLOWED if decision.allowed else Outcome.REFUSED, "detail": decision.refusal}
-    if decision.subject is None:
+    outcome = Outcome.ALLOWED if decision.allowed else Outcome.REFUSED
+    fields = {"action": decision.action, "outcome": outcome, "detail": decision.refusal}
+    if not isinstance(decision.subject, Member):
         # A browser on its way to the sign-in page has not tried anything.
         if writes or "Authorization" in request.headers:
             # Nothing that a stranger chooses is kept, or each request could make an entry of its own.
-            _add_or_count(fields | {"application": "", "request": ""})
-    elif writes and decision.allowed:
-        _add(**_fitted(fields))
-    elif not decision.allowed or decision.action in REVEALING:
-        _add_or_count(fields)
+            _add_or_count(actor="", address=_address(request), **fields)
+    elif writes or not decision.allowed or decision.action in REVEALING:
+        record = _add if writes and decision.allowed else _add_or_count
+        record(application=_fitted(decision.application), **_asker(request, decision.subject), **fields)
 
 
-def on_administered(request: HttpRequest, subject: Subject, action: str, detail: str, **_: object) -> None:
-    _add(**_fitted(_asker(request, subject)), action=action, outcome=Outcome.DONE, detail=detail)
+def on_administered(request: HttpRequest, subject: Member, action: str, detail: str, **_: object) -> None:
+    _add(action=action, outcome=Outcome.DONE, detail=detail, **_asker(request, subject))
 
 
-def _asker(request: HttpRequest, subject: Subject | None) -> dict[str, str]:
+def _asker(request: HttpRequest, member: Member) -> dict[str, str]:
     asked = f"{request.method} {request.path}"
     if request.path.startswith("/admin/") and (bulk_action := request.POST.get("action")):
         asked += f" ({bulk_action})"
-    who = {"actor": subject.name, "credential": subject.credential} if isinstance(subject, Member) else {"actor": ""}
-    return who | {"address": request.META.get("REMOTE_ADDR", ""), "request": asked}
+    return {
+        "actor": member.name,
+        "credential": member.credential,
+        "address": _address(request),
+        "request": _fitted(asked),
+    }
 
 
-def _fitted(fields: dict[str, str]) -> dict[str, str]:
-    return {name: "".join(filter(str.isprintable, value[:LONGEST])) for name, value in fields.items()}
+def _address(request: HttpRequest) -> str:
+    return _fitted(request.META.get("REMOTE_ADDR", ""))
 
 
-def _add_or_count(fields: dict[str, str]) -> None:
+def _fitted(text: str) -> str:
+    return "".join(filter(str.isprintable, text[:LONGEST]))
+
+
+def _add_or_count(**fields: object) -> None:
     """An open page asks again every few seconds, and so does a script with a stale token."""
-    fields = _fitted(fields)
     if not Entry.objects.filter(at__gt=timezone.now() - REPEATS_WITHIN, **fields).update(count=F("count") + 1):
         _add(**fields)
 

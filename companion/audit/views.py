@@ -29,7 +29,7 @@ class AuditQuery(BaseModel):
     outcome: Entry.Outcome | None = None
 
 
-class Audit(Resource):
+class Entries(Resource):
     """Who signed in, asked for what or was refused, and what the controller changed."""
 
     query = AuditQuery
@@ -48,4 +48,4 @@ class Audit(Resource):
 
 
 def page(call: Call) -> HttpResponse:
-    return live_page(call, "audit", api_reply(Audit, call) | {"outcomes": Entry.Outcome.values})
+    return live_page(call, "audit", api_reply(Entries, call) | {"outcomes": Entry.Outcome.values})

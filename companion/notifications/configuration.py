@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from pydantic import SecretStr, field_validator
 
+from companion.configured import as_settings
 from companion.inputs import Section, read_file, refuse_repeats
 from reconcile.appset.values import DockerName, Name
 from seams.companions import Additions
@@ -61,4 +62,4 @@ def additions(environment: Mapping[str, str]) -> Additions:
     if VARIABLE not in environment:
         return Additions()
     notifications = read_file(VARIABLE, environment, Notifications)
-    return Additions(apps=("companion.notifications",), settings={"COMPANION_NOTIFICATIONS": notifications})
+    return Additions(apps=("companion.notifications",), settings=as_settings(notifications))

@@ -4,11 +4,11 @@ import logging
 from datetime import timedelta
 
 from celery import shared_task
-from django.conf import settings
 from django.db import close_old_connections, transaction
 from django.db.models import F
 from django.utils import timezone
 
+from companion.configured import configured
 from companion.notifications.configuration import Notifications
 from companion.notifications.models import Message, Outbox
 from companion.notifications.sending import send
@@ -27,13 +27,14 @@ log = logging.getLogger(__name__)
 
 class QueueingNotifier:
     def notify(self, event: Event) -> None:
-        file: Notifications = settings.COMPANION_NOTIFICATIONS
+        file = configured(Notifications)
         for destination in (each for each in file.destinations if each.wants(event)):
             with transaction.atomic():
                 outbox, _ = Outbox.objects.get_or_create(name=destination.name)
                 Message.objects.create(outbox=outbox, **compose(event, file.dashboard))
                 row = Outbox.objects.filter(name=outbox.name)
-                if excess := list(outbox.messages.order_by("-id").values_list("id", flat=True)[MOST_WAITING:]):
+                newest_first = Message.objects.filter(outbox=outbox).order_by("-id").values_list("id", flat=True)
+                if excess := list(newest_first[MOST_WAITING:]):
                     Message.objects.filter(id__in=excess).delete()
                     row.update(dropped=F("dropped") + len(excess))
                 # One that is failing keeps to its retry time.
@@ -45,10 +46,10 @@ def deliver(name: str) -> None:
     close_old_connections()
     if not (turn := schedule.Turn.take(Outbox, name)):
         return
-    destination = next((each for each in settings.COMPANION_NOTIFICATIONS.destinations if each.name == name), None)
+    destination = next((each for each in configured(Notifications).destinations if each.name == name), None)
     if not destination:
         turn.row.delete()
-    elif message := turn.row.messages.order_by("id").first():
+    elif message := Message.objects.filter(outbox=turn.row).order_by("id").first():
         _record(turn, message, send(destination.url.get_secret_value(), message.title, message.body, message.kind))
     else:
         turn.finish(timezone.now() + IDLE, failures=0)

@@ -9,6 +9,8 @@ import apprise
 from reconcile.redaction import redact
 
 LONGEST_REASON = 300
+DEADLINE_SECONDS = 60
+"""Shorter than a turn, or a second worker would send the same message meanwhile."""
 
 # Its warnings quote URLs and replies. We log the reason ourselves, masked.
 logging.getLogger("apprise").propagate = False
@@ -21,7 +23,7 @@ def service_at(url: str) -> apprise.NotifyBase | None:
 def send(url: str, title: str, body: str, kind: str) -> str:
     """Why it failed, or nothing."""
     result = apprise.Apprise(service_at(url)).notify(
-        body, title, kind, body_format=apprise.NotifyFormat.TEXT, log_level=logging.WARNING
+        body, title, kind, body_format=apprise.NotifyFormat.TEXT, timeout=DEADLINE_SECONDS, log_level=logging.WARNING
     )
     if result:
         return ""

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.db.models import Count
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from api.resource import Resource
 from api.shapes import present
-from companion.notifications.configuration import Destination
+from companion.configured import configured
+from companion.notifications.configuration import Destination, Notifications
 from companion.notifications.models import Outbox
 from reconcile.status import timestamp
 
@@ -18,8 +18,8 @@ class Destinations(Resource):
     """Where notifications go, and how the last attempt went. A URL is a credential, so none is shown."""
 
     def get(self, request: Request) -> Response:
-        outboxes = {each.name: each for each in Outbox.objects.annotate(waiting=Count("messages"))}
-        listed = settings.COMPANION_NOTIFICATIONS.destinations
+        outboxes = {each.pk: each for each in Outbox.objects.annotate(waiting=Count("messages"))}
+        listed = configured(Notifications).destinations
         return Response({"destinations": [_view(each, outboxes.get(each.name)) for each in listed]})
 
 

@@ -1,8 +1,9 @@
 """Registers SOPS with the secrets seam."""
 
 from django.apps import AppConfig
-from django.conf import settings
 
+from companion.configured import configured
+from companion.sops.program import Sops
 from companion.sops.provider import SopsProvider
 from seams import secrets
 
@@ -11,4 +12,4 @@ class SopsConfig(AppConfig):
     name = "companion.sops"
 
     def ready(self) -> None:
-        secrets.provider.register("sops", SopsProvider(settings.COMPANION_SOPS))
+        secrets.provider.register("sops", SopsProvider(configured(Sops)))

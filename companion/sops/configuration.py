@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from companion.configured import as_settings
 from companion.inputs import read_bytes, read_switch
 from companion.sops.program import Sops
 from reconcile.errors import ReconcileError
@@ -24,4 +25,4 @@ def additions(environment: Mapping[str, str]) -> Additions:
                 f"{variable}: {environment[variable]} does not start with a private key; "
                 "give the file as age-keygen or ssh-keygen wrote it, with no byte order mark"
             )
-    return Additions(apps=("companion.sops",), settings={"COMPANION_SOPS": Sops.find(environment)})
+    return Additions(apps=("companion.sops",), settings=as_settings(Sops.find(environment)))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from accounts.credentials import read_credential
+from companion.configured import as_settings
 from reconcile.errors import ReconcileError
 from seams.companions import Additions
 
@@ -42,8 +43,7 @@ def additions(environment: Mapping[str, str]) -> Additions:
     return Additions(
         apps=("allauth", "allauth.account", "allauth.socialaccount", "companion.sso"),
         middleware=("allauth.account.middleware.AccountMiddleware",),
-        settings={"COMPANION_SSO": sso, "SOCIALACCOUNT_ADAPTER": "companion.sso.flow.Hooks"}
-        | dict.fromkeys(secure, True),
+        settings=as_settings(sso) | {"SOCIALACCOUNT_ADAPTER": "companion.sso.flow.Hooks"} | dict.fromkeys(secure, True),
     )
 
 

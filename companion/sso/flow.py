@@ -1,5 +1,7 @@
 """The three routes of a sign-in. allauth takes it as far as a verified identity, and makes no user of its own."""
 
+# mypy: disable-error-code="import-untyped"
+
 import logging
 import secrets
 import threading
@@ -10,17 +12,17 @@ from typing import Any, NoReturn
 
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
-from allauth.socialaccount.providers.base import AuthError, AuthProcess
+from allauth.socialaccount.providers.base import AuthProcess
 from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from requests import RequestException
 
 from accounts.guard import Decision, RefusedError, decided
 from accounts.sessions import SIGN_IN
+from companion.configured import configured
 from companion.sso import people
-from companion.sso.configuration import CALLBACK, SECRET
+from companion.sso.configuration import CALLBACK, SECRET, Sso
 from companion.sso.provider import Provider
 from dashboard import signin
 from dashboard.middleware import POLICY
@@ -101,11 +103,12 @@ class Hooks(DefaultSocialAccountAdapter):  # type: ignore[misc]
     def on_authentication_error(
         self, request: HttpRequest, provider: object, error: str, exception: Exception | None, extra_context: Any
     ) -> NoReturn:
-        if "state" not in extra_context:
-            address = settings.COMPANION_SSO.redirect_url.removesuffix(CALLBACK)
-            raise RefusedError(400, f"this sign-in has expired or did not start in this browser; start at {address}")
-        if error == AuthError.CANCELLED:
+        # From the query, since some providers send no state with it, and allauth then reports only that.
+        if request.GET.get("error") == "access_denied":
             raise RefusedError(401, "the sign-in was cancelled, or the identity provider denied it")
+        if "state" not in extra_context:
+            address = configured(Sso).redirect_url.removesuffix(CALLBACK)
+            raise RefusedError(400, f"this sign-in has expired or did not start in this browser; start at {address}")
         if isinstance(exception, RequestException):
             raise RefusedError(502, UNREACHABLE) from exception
         # The provider's own words are not kept: an answer about a token request may hold a token.

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpRequest
 from django.utils import timezone
 
 from companion.access import authorizer
 from companion.access.roles import Member, roles_of
+from companion.configured import configured
+from companion.sso.configuration import Sso
 from companion.sso.models import Person
 
 SESSION_KEY = "person"
@@ -24,7 +25,7 @@ def remember(claims: Mapping[str, Any]) -> Person:
     listed = claims.get("groups")
     groups = [each for each in (listed if isinstance(listed, list) else [listed]) if isinstance(each, str)]
     facts = {"name": name, "email": email, "groups": groups, "signed_in_at": timezone.now()}
-    return Person.objects.update_or_create(facts, issuer=settings.COMPANION_SSO.issuer, subject=claims["sub"])[0]
+    return Person.objects.update_or_create(facts, issuer=configured(Sso).issuer, subject=claims["sub"])[0]
 
 
 def start_session(request: HttpRequest, person: Person) -> None:
@@ -34,12 +35,12 @@ def start_session(request: HttpRequest, person: Person) -> None:
 def recognise(request: HttpRequest) -> Member | None:
     if not (held := request.session.get(SESSION_KEY)):
         return None
-    person = Person.objects.filter(issuer=settings.COMPANION_SSO.issuer, blocked_at=None, **held).first()
+    person = Person.objects.filter(issuer=configured(Sso).issuer, blocked_at=None, **held).first()
     return as_member(person) if person else None
 
 
 def as_member(person: Person) -> Member:
-    admin = not settings.COMPANION_SSO.admin_groups.isdisjoint(person.groups)
+    admin = not configured(Sso).admin_groups.isdisjoint(person.groups)
     return Member(person.name, tuple(person.groups), f"sso {person.subject}", admin, roles_of(person.groups))
 
 

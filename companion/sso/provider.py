@@ -1,19 +1,22 @@
 """allauth's OpenID Connect provider, with our callback address and stricter checks of the ID token."""
 
+# mypy: disable-error-code="import-untyped"
+
 from functools import cached_property
 from typing import Any
 
 import jwt
 from allauth.socialaccount.adapter import get_adapter
+from allauth.socialaccount.app_settings import UID_MAX_LENGTH
 from allauth.socialaccount.models import SocialApp
 from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
-from django.conf import settings
 from django.http import HttpRequest
 
 from accounts.credentials import read_credential
 from accounts.guard import RefusedError
-from companion.sso.configuration import PREFIX, SECRET
+from companion.configured import configured
+from companion.sso.configuration import PREFIX, SECRET, Sso
 
 CLOCK_SKEW_SECONDS = 60
 ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
@@ -32,7 +35,7 @@ class Exchange(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
 
     @cached_property
     def openid_config(self) -> dict[str, Any]:
-        issuer = settings.COMPANION_SSO.issuer
+        issuer = configured(Sso).issuer
         found = _read(f"{issuer}/.well-known/openid-configuration")
         if not all(isinstance(found.get(key), str) for key in ENDPOINTS):
             raise RefusedError(502, f"{PREFIX}ISSUER is not an OpenID Connect provider")
@@ -41,7 +44,7 @@ class Exchange(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
         return found
 
     def get_callback_url(self, request: HttpRequest, app: object) -> str:
-        return str(settings.COMPANION_SSO.redirect_url)
+        return configured(Sso).redirect_url
 
     def complete_login(self, request: HttpRequest, app: object, token: object, **kwargs: Any) -> Any:
         """allauth would not check the signature, and would let the user info overrule the ID token."""
@@ -52,7 +55,7 @@ class Exchange(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
         return self.get_provider().sociallogin_from_response(request, {"id_token": claims})
 
     def _verified(self, id_token: str) -> dict[str, Any]:
-        client_id, header = settings.COMPANION_SSO.client_id, jwt.get_unverified_header(id_token)
+        client_id, header = configured(Sso).client_id, jwt.get_unverified_header(id_token)
         keys = jwt.PyJWKSet.from_dict(_read(self.openid_config["jwks_uri"])).keys
         # A token need not name its key if there is only one.
         key = next(
@@ -71,6 +74,8 @@ class Exchange(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
         )
         if claims.get("azp", client_id) != client_id:
             raise jwt.InvalidAudienceError
+        if not (0 < len(claims["sub"]) <= UID_MAX_LENGTH and claims["sub"].isprintable()):
+            raise jwt.InvalidTokenError("its subject is unusable")
         return claims
 
 
@@ -80,7 +85,7 @@ class Provider(OpenIDConnectProvider):  # type: ignore[misc]
     pkce_enabled_default = True
 
     def __init__(self, request: HttpRequest) -> None:
-        client_id, secret = settings.COMPANION_SSO.client_id, read_credential(SECRET)
+        client_id, secret = configured(Sso).client_id, read_credential(SECRET)
         super().__init__(request, SocialApp(provider=self.id, provider_id="sso", client_id=client_id, secret=secret))
         self.exchange = Exchange(request, "sso")
 

@@ -1,8 +1,9 @@
 """Registers the file's swarms with the swarms seam."""
 
 from django.apps import AppConfig
-from django.conf import settings
 
+from companion.configured import configured
+from companion.swarms.configuration import Swarms
 from companion.swarms.registry import FileRegistry
 from seams import swarms
 
@@ -11,4 +12,4 @@ class SwarmsConfig(AppConfig):
     name = "companion.swarms"
 
     def ready(self) -> None:
-        swarms.registry.register("file", FileRegistry(settings.COMPANION_SWARMS))
+        swarms.registry.register("file", FileRegistry(configured(Swarms)))

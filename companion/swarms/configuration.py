@@ -1,21 +1,26 @@
 """The file that says where each swarm, and each node, is reached."""
 
+import os
 import re
+import shutil
 import ssl
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, FilePath, field_validator, model_validator
+from pydantic import AfterValidator, Field, FilePath, field_validator, model_validator
 
+from companion.configured import as_settings
 from companion.inputs import Section, read_file, refuse_repeats
 from reconcile.appset.values import DockerName, Text
 from reconcile.swarm.local import LocalRegistry
 from seams.companions import Additions
-from seams.swarms import Endpoint, Target, Tls
+from seams.swarms import Target
 
 VARIABLE = "SWARMCLI_CD_SWARMS_FILE"
 _ADDRESS = r"(?:\w[\w.-]*|\[[0-9a-fA-F:]+\])"
 _HOST = re.compile(rf"unix:///.+|tcp://{_ADDRESS}:\d{{1,5}}|ssh://(?:\w[\w.-]*@)?\w[\w.-]*(?::\d{{1,5}})?")
+_CREDENTIALS = {"tcp://": ("tls", "`ca`, `cert` and `key`"), "ssh://": ("ssh", "`key` and `knownHosts`")}
 
 
 def _host(text: str) -> str:
@@ -38,33 +43,46 @@ class Certificates(Section):
         return self
 
 
-class Engine(Section):
+class Keys(Section):
+    key: FilePath
+    known_hosts: FilePath = Field(alias="knownHosts")
+
+    @field_validator("key")
+    @classmethod
+    def _private(cls, key: Path) -> Path:
+        if key.stat().st_mode & 0o077 and key.stat().st_uid == os.getuid():
+            raise ValueError("can be read by others, so ssh would refuse it; mount it with `mode: 0400`")
+        return key
+
+
+class Entry(Section):
     name: Text
     host: Annotated[str, AfterValidator(_host)]
     tls: Certificates | None = None
+    ssh: Keys | None = None
 
     @model_validator(mode="after")
-    def _tls_with_tcp_alone(self) -> Self:
-        if self.host.startswith("tcp://") and not self.tls:
-            raise ValueError("has a tcp:// host, so it needs `tls` with `ca`, `cert` and `key`")
-        if self.tls and not self.host.startswith("tcp://"):
-            raise ValueError("has `tls`, which only a tcp:// host uses; remove it")
+    def _credentials_fit_the_host(self) -> Self:
+        for scheme, (section, keys) in _CREDENTIALS.items():
+            if self.host.startswith(scheme) and not getattr(self, section):
+                raise ValueError(f"has a {scheme} host, so it needs `{section}` with {keys}")
+            if getattr(self, section) and not self.host.startswith(scheme):
+                raise ValueError(f"has `{section}`, which only a {scheme} host uses; remove it")
+        if self.ssh and not shutil.which("ssh"):
+            raise ValueError("needs the ssh program, which is not on PATH")
         return self
 
-    def endpoint(self) -> Endpoint:
-        return Endpoint(self.host, self.tls and Tls(str(self.tls.ca), str(self.tls.cert), str(self.tls.key)))
+
+def _distinct(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+    refuse_repeats("name", (each.name for each in entries))
+    refuse_repeats("host", (each.host for each in entries))
+    return entries
 
 
-def _distinct(engines: tuple[Engine, ...]) -> tuple[Engine, ...]:
-    refuse_repeats("name", (each.name for each in engines))
-    refuse_repeats("host", (each.host for each in engines))
-    return engines
+Nodes = Annotated[tuple[Entry, ...], AfterValidator(_distinct)]
 
 
-Nodes = Annotated[tuple[Engine, ...], AfterValidator(_distinct)]
-
-
-class Swarm(Engine):
+class Swarm(Entry):
     name: DockerName
     nodes: Nodes = ()
 
@@ -92,4 +110,4 @@ def additions(environment: Mapping[str, str]) -> Additions:
     if VARIABLE not in environment:
         return Additions()
     swarms = read_file(VARIABLE, environment, Swarms)
-    return Additions(apps=("companion.swarms",), settings={"COMPANION_SWARMS": swarms})
+    return Additions(apps=("companion.swarms",), settings=as_settings(swarms))

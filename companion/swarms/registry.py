@@ -2,10 +2,11 @@
 
 import logging
 
-from companion.swarms.configuration import VARIABLE, Swarms
+from companion.swarms.configuration import VARIABLE, Entry, Swarms
+from companion.swarms.tunnel import tunnel
 from reconcile.swarm.engine import Engine
 from reconcile.swarm.local import LocalRegistry
-from seams.swarms import Endpoint, Node, Target, UnknownSwarmError
+from seams.swarms import Endpoint, Node, Target, Tls, UnknownSwarmError
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ class FileRegistry:
             raise UnknownSwarmError(
                 f"destination.swarm is {target.swarm}, which {VARIABLE} does not list; correct it, or add that swarm"
             )
-        return self._swarms[target.swarm].endpoint()
+        return _endpoint(self._swarms[target.swarm])
 
     def swarms(self) -> list[Target]:
         return [Target(name) for name in self._nodes]
@@ -32,7 +33,14 @@ class FileRegistry:
         if not (entry := listed.get(node.id) or listed.get(node.hostname)):
             return None
         # Volumes are deleted there by their stack's name, which a stack on another swarm may share.
-        if Engine(entry.endpoint()).call("GET", "/info")["Swarm"]["NodeID"] != node.id:
+        if Engine(_endpoint(entry)).call("GET", "/info")["Swarm"]["NodeID"] != node.id:
             log.error("a node's endpoint leads to another node", extra={"node": entry.name, "host": entry.host})
             return None
-        return entry.endpoint()
+        return _endpoint(entry)
+
+
+def _endpoint(entry: Entry) -> Endpoint:
+    if entry.ssh:
+        return tunnel(entry.host, entry.ssh).endpoint
+    tls = entry.tls
+    return Endpoint(entry.host, Tls(str(tls.ca), str(tls.cert), str(tls.key)) if tls else None)
