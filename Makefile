@@ -19,6 +19,7 @@ demo: .venv/requirements.installed
 test: .venv/requirements-dev.installed
 	@devtools/install-packages.sh base swarm tests
 	@devtools/install-docker-cli.sh "$(TOOLS)"
+	@devtools/install-sops.sh "$(TOOLS)"
 	@$(BIN)/python -m devtools.sandbox
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
 

@@ -15,6 +15,7 @@ swarm  iptables         iptables
 tests  ssh              openssh-client
 tests  sshd             openssh-server
 tests  docker-registry  docker-registry
+tests  age-keygen       age
 tests  chromium         chromium
 tests  pg_ctlcluster    postgresql
 tests  redis-server     redis-server
