@@ -1,6 +1,7 @@
 """Celery's two brokers: Redis, and Kombu's in-memory transport, woken by each message instead of polling for it."""
 
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from queue import Empty
 from typing import Any
@@ -8,7 +9,8 @@ from urllib.parse import quote, urlsplit
 
 from kombu.transport import memory, virtual
 
-from accounts.credentials import CredentialError
+from accounts.credentials import read_credential
+from cdproject.server_urls import read_url
 
 IN_MEMORY: dict[str, object] = {
     "broker_transport": "cdproject.broker:Transport",
@@ -21,13 +23,17 @@ DEADLINE_SECONDS = 5
 _activity = threading.Condition()
 
 
-def redis(url: str, password: str) -> dict[str, object]:
-    if not url.startswith(("redis://", "rediss://")):
-        raise CredentialError("SWARMCLI_CD_BROKER_URL must start with redis:// or rediss://")
-    if password:
+def broker_url(environment: Mapping[str, str]) -> str:
+    """With its password, and empty for the broker in memory."""
+    url = read_url("SWARMCLI_CD_BROKER_URL", ("redis", "rediss"), environment)
+    if url and (password := read_credential("SWARMCLI_CD_BROKER_PASSWORD", environment)):
         parts = urlsplit(url)
         login = f"{parts.username or ''}:{quote(password, safe='')}"
-        url = parts._replace(netloc=f"{login}@{parts.netloc.rpartition('@')[2]}").geturl()
+        return parts._replace(netloc=f"{login}@{parts.netloc.rpartition('@')[2]}").geturl()
+    return url
+
+
+def redis(url: str) -> dict[str, object]:
     return {
         "broker_url": url,
         "broker_channel_error_retry": True,

@@ -41,9 +41,7 @@ class AMQP(amqp.AMQP):
 
 
 def _configuration() -> dict[str, object]:
-    return (
-        broker.IN_MEMORY if settings.EMBEDDED else broker.redis(settings.CELERY_BROKER_URL, settings.BROKER_PASSWORD)
-    ) | {
+    return (broker.IN_MEMORY if settings.EMBEDDED else broker.redis(settings.CELERY_BROKER_URL)) | {
         "accept_content": ["json"],
         "beat_scheduler": "reconcile.beat:Scheduler",
         "result_expires": REPLIES_KEPT_SECONDS,

@@ -6,6 +6,7 @@ from typing import Any
 
 from accounts.credentials import read_credential
 from cdproject import datafolder
+from cdproject.broker import broker_url
 from cdproject.databases.configuration import database
 from cdproject.flags import read_flags
 from reconcile.limits import WEBHOOK_BYTES
@@ -77,8 +78,7 @@ WHITENOISE_USE_FINDERS = True
 
 DATABASES = {"default": database(os.environ, RECONCILE.data / datafolder.DATABASE)}
 
-CELERY_BROKER_URL = read_credential("SWARMCLI_CD_BROKER_URL")
-BROKER_PASSWORD = read_credential("SWARMCLI_CD_BROKER_PASSWORD")
+CELERY_BROKER_URL = broker_url(os.environ)
 EMBEDDED = not CELERY_BROKER_URL
 """With no broker, this process is the only one."""
 

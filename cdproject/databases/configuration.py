@@ -6,7 +6,8 @@ from typing import Any
 
 import environ  # type: ignore[import-untyped]
 
-from accounts.credentials import CredentialError, read_credential
+from accounts.credentials import read_credential
+from cdproject.server_urls import read_url
 
 SQLITE = {
     "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
@@ -32,10 +33,8 @@ BACKENDS: dict[str, tuple[str, Mapping[str, object]]] = {
 
 
 def database(environment: Mapping[str, str], default_file: Path) -> dict[str, Any]:
-    url = read_credential("SWARMCLI_CD_DATABASE_URL", environment)
+    url = read_url("SWARMCLI_CD_DATABASE_URL", BACKENDS, environment)
     scheme = url.partition("://")[0] if url else "sqlite"
-    if scheme not in BACKENDS:
-        raise CredentialError("SWARMCLI_CD_DATABASE_URL must start with postgresql:// or sqlite://")
     given: dict[str, Any] = environ.Env.db_url_config(url) if url else {"NAME": default_file}
     if password := read_credential("SWARMCLI_CD_DATABASE_PASSWORD", environment):
         given["PASSWORD"] = password
