@@ -57,7 +57,8 @@ _scheduled(Swarm, watch.watch)
 _scheduled(Application, application.reconcile)
 
 
-@shared_task(name="reconcile.read_logs", ignore_result=False)
+# Flower is told of each result, and its login is no permission to read logs.
+@shared_task(name="reconcile.read_logs", ignore_result=False, resultrepr_maxsize=1)
 def read_logs(name: str, service: str, window: dict[str, Any]) -> dict[str, Any]:
     close_old_connections()
     return service_logs.read_logs(name, service, window.get("tail"), window.get("since"))

@@ -63,6 +63,10 @@ class Traffic(threading.Thread):
                     self.went_back.append((name, self.seen[name], before, now))
                 self.seen[name] = now
 
+    def await_deployment(self):
+        newest = len(self.commits)
+        eventually(lambda: max(self.seen.values()) >= newest)
+
     def let_pass(self, commits):
         target = len(self.commits) + commits
         eventually(lambda: len(self.commits) >= target)
@@ -78,9 +82,11 @@ class Faults:
         kinds = [self.kill_worker, self.freeze_worker, self.wipe_mirrors, self.kill_beat, self.flush_redis]
         kinds += [self.restart_redis, self.restart_postgresql, self.restart_docker]
         rounds = [kind for _ in range(0, count, len(kinds)) for kind in self.random.sample(kinds, len(kinds))]
-        for fault in rounds[:count]:
+        for number, fault in enumerate(rounds[:count]):
             fault(self.random.choice(self.workers))
-            self.traffic.let_pass(self.random.randint(1, 4))
+            # Faults come in pairs, so that one strikes work in full flow and the other the recovery.
+            if number % 2:
+                self.traffic.await_deployment()
         return Counter(fault.__name__ for fault in rounds[:count])
 
     def kill_worker(self, worker):

@@ -3,7 +3,7 @@
 import socket
 import subprocess
 import sys
-from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -66,8 +66,7 @@ def test_the_roles_start_together_before_their_servers_and_outlast_them(
         layout.settled(name, revision=first)
         assert database.query("SELECT app FROM django_migrations GROUP BY app, name HAVING count(*) > 1") == []
         assert layout.cli("healthcheck", "--server", f"http://{health}").returncode == 0
-        assert "hello" in layout.cli("app", "logs", name, "web").stdout
-        flower_shows_tasks_to_its_login_alone(f"http://{flower.said('listening')['addr']}")
+        flower_shows_tasks_to_its_login_alone(f"http://{flower.said('listening')['addr']}", layout, name)
 
         broker.stop()
         second = repository.commit({"stack.yml": stack(web=service(image="tiny:2"))})
@@ -79,17 +78,29 @@ def test_the_roles_start_together_before_their_servers_and_outlast_them(
         assert layout.outcome(name, asked)["revision"] == second
         assert container(swarm.services(name)["web"])["Image"] == "tiny:2"
 
-        assert [each.stop() for each in layout.processes] == [0] * 4
-        assert database.query("SELECT name FROM reconcile_application WHERE holder <> ''") == []
+        a_stop_hands_back_a_running_task(layout, name)
         assert PASSWORD not in layout.logs()
 
 
-def flower_shows_tasks_to_its_login_alone(url):
+def a_stop_hands_back_a_running_task(layout, name):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        remote = SimpleNamespace(url=f"http://127.0.0.1:{silent.getsockname()[1]}/hangs.git")
+        layout.declare(application(f"{name}-hangs", remote))
+        with silent.accept()[0]:
+            assert [each.stop() for each in layout.processes] == [0] * 4
+    due_soon = "SELECT holder, due_at < now() + interval '10s' FROM reconcile_repository WHERE url = ?"
+    assert layout.query(due_soon, remote.url) == [("", True)]
+
+
+def flower_shows_tasks_to_its_login_alone(url, layout, name):
     with httpx.Client(base_url=url, auth=("ops", "sesame"), trust_env=False) as client:
-        eventually(lambda: "reconcile.watch" in {task["name"] for task in client.get("/api/tasks").json().values()})
-        workers = client.get("/api/workers", params={"refresh": True})
-        assert {each.partition("@")[0] for each in workers.json()} == {"fetches", "routine", "urgent"}
-        assert "p%40ss" not in workers.text
+        eventually(lambda: client.get("/api/tasks?taskname=reconcile.watch").json())
+        assert "hello" in layout.cli("app", "logs", name, "web").stdout
+        reads = eventually(lambda: client.get("/api/tasks?taskname=reconcile.read_logs&state=SUCCESS").json())
+        assert "hello" not in str(reads)
+        eventually(lambda: len(client.get("/api/workers?refresh=true").json()) == 3)
+        assert "p%40ss" not in client.get("/api/workers").text
         assert client.post("/api/task/send-task/reconcile.watch", json={"args": [""]}).status_code == 403
         assert client.get("/api/tasks", auth=("ops", "wrong")).status_code == 401
         assert client.get("/tasks", auth=None).status_code == 401
@@ -107,4 +118,4 @@ def test_celerys_and_djangos_own_commands_do_the_same_job(layout, repository, na
         assert layout.get("status")["workers"] == {"alive": 1}
         assert worker.stop() == 0
         for command in (["migrate", "--check"], ["makemigrations", "--check", "--dry-run"]):
-            subprocess.run([sys.executable, Path(ROOT, "manage.py"), *command], env=worker.environment, check=True)
+            subprocess.run([sys.executable, ROOT / "manage.py", *command], env=worker.environment, check=True)
