@@ -139,6 +139,7 @@ def test_no_secret_comes_out_whatever_goes_wrong(world, swarm, provider, key, tm
     ]
     encoded = base64.b64encode(secret("values").encode()).decode()
     assert container(swarm.services(charted)["web"])["Env"] == [f"PASSWORD={encoded}"]
+    assert any(each in encoded.encode() for each in spellings())
     logs = f"/api/v1/applications/{plain}/services/web/logs"
     eventually(lambda: "says [secret] [secret]" in controller.http.get(logs).text)
 
