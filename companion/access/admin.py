@@ -47,6 +47,10 @@ class TokenAdmin(AccessAdmin):
     def get_fields(self, request: HttpRequest, obj: Token | None = None) -> Any:
         return (*self.list_display, "created_at", "revoked_at") if obj else TokenForm.Meta.fields
 
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: object = None) -> HttpResponse:
+        one_button = {"show_save_and_add_another": False, "show_save_and_continue": False}
+        return super().add_view(request, form_url, one_button)
+
     def save_model(self, request: Any, obj: Token, form: object, change: bool) -> None:
         obj.created_by = request.user.get_username()
         request.new_token = obj.generate()
