@@ -13,7 +13,6 @@ from django.db import connection, transaction
 from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Greatest, Least
 from django.utils import timezone
-from kombu.exceptions import KombuError
 
 from reconcile.errors import ReconcileError
 from reconcile.models import Application, AppSet, Lease, Repository, Scheduled, Swarm, Worker
@@ -199,7 +198,7 @@ def _send(model: type[Scheduled], due: list[tuple[str, bool]]) -> None:
             for name, urgent in due:
                 queue = route.urgent_queue if urgent else route.queue
                 current_app.send_task(route.task, (name,), queue=queue, producer=producer, ignore_result=True)
-    except (KombuError, *current_app.connection_for_write().channel_errors) as error:
-        # The rows stay due, so whatever asked for them has succeeded.
+    except Exception as error:
+        # Each transport has errors of its own. The rows stay due, so whatever asked for them has succeeded.
         log.error("the broker takes no task", extra={"error": str(error)})
         unclaim(model, [name for name, _ in due])

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from celery import shared_task
-from django.db import InterfaceError, OperationalError, close_old_connections, connection
+from django.db import InterfaceError, InternalError, OperationalError, close_old_connections, connection
 from django.utils import timezone
 
 from reconcile import schedule
@@ -13,6 +13,9 @@ from reconcile.models import Application, AppSet, Repository, Swarm
 from reconcile.passes import app_set, application, fetch, service_logs, watch
 from reconcile.passes.runtime import runtime
 from reconcile.schedule import ROUTES, Row, Turn
+
+OUTAGES = (InterfaceError, InternalError, OperationalError)
+"""The database is away, or has ended our connection."""
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +28,7 @@ def _scheduled(model: type[Row], work: Callable[[Turn[Row]], object]) -> None:
         try:
             if not runtime().stopping.is_set() and (turn := Turn.take(model, name)):
                 work(turn)
-        except (InterfaceError, OperationalError) as error:
+        except OUTAGES as error:
             log.error(
                 "the database failed a task", extra={"task": ROUTES[model].task, "for": name, "error": str(error)}
             )
@@ -45,7 +48,7 @@ def _hand_back(model: type[Row], name: str, turn: Turn[Row] | None) -> None:
             else:
                 schedule.unclaim(model, [name])
             return
-        except (InterfaceError, OperationalError):
+        except OUTAGES:
             connection.close()
             if runtime().stopping.wait(1) or timezone.now() > given_up_at:
                 return
