@@ -15,14 +15,9 @@ applications:
 
 
 def test_without_a_command_it_prints_help():
-    assert re.findall(r"^  (\w+)  ", cli().stdout, re.MULTILINE) == [
-        "controller",
-        "status",
-        "validate",
-        "healthcheck",
-        "version",
-        "app",
-    ]
+    roles = ["controller", "web", "worker", "beat", "flower"]
+    others = ["status", "validate", "render", "diff", "init", "schema", "healthcheck", "version", "app"]
+    assert re.findall(r"^  (\w+)  ", cli().stdout, re.MULTILINE) == roles + others
 
 
 def test_the_version_names_the_chart_engine():
