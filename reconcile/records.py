@@ -13,7 +13,7 @@ from typing import Any, Literal
 import orjson
 
 from reconcile import limits, yamlfile
-from reconcile.desired import Json, Release
+from reconcile.desired import Json, KeyedDigest, Release, Stack
 from reconcile.errors import ReconcileError
 from reconcile.status import timestamp
 
@@ -72,6 +72,8 @@ class Provenance:
     actor: str = ""
     author: str = ""
     subject: str = ""
+    replaces_unproven: bool = False
+    """The revision before it never had its services up, so a rollback passes over that one."""
 
 
 @dataclass(frozen=True)
@@ -146,6 +148,13 @@ def digest_of(value: object) -> str:
     return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()[:32]
 
 
+def spec_digests(stack: Stack, keyed: KeyedDigest) -> dict[str, str]:
+    def of(spec: Json) -> str:
+        return keyed(orjson.dumps(spec, option=orjson.OPT_SORT_KEYS)) if stack.secret_values else digest_of(spec)
+
+    return {service.key: of(service.spec)[:20] for service in stack.services}
+
+
 def encode_files(files: Mapping[str, bytes]) -> dict[str, str]:
     return {path: base64.b64encode(data).decode() for path, data in files.items()}
 
@@ -184,6 +193,7 @@ def new_record(
         "actor": provenance.actor,
         "author": provenance.author[:100],
         "subject": provenance.subject[:200],
+        "replaces-unproven": "true" if provenance.replaces_unproven else "",
         "sensitive": "true" if release.stack.secret_values else "",
     }
     labels = {

@@ -3,12 +3,10 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-import orjson
-
 from reconcile.appset.types import Source
 from reconcile.desired import Chart, KeyedDigest, Release
 from reconcile.files import File, FileError, Files
-from reconcile.records import content_digest, digest_of, encode_files
+from reconcile.records import content_digest, encode_files, spec_digests
 from reconcile.sources.chart_repositories import ChartRepositories
 from reconcile.stacks.project import load_stack
 from seams import secrets
@@ -51,9 +49,6 @@ def render(source: Source, inputs: Inputs) -> tuple[Release, ...]:
 def _with_digests(release: Release, keyed: KeyedDigest) -> Release:
     stack, chart = release.stack, release.chart
 
-    def of_spec(spec: object) -> str:
-        return keyed(orjson.dumps(spec, option=orjson.OPT_SORT_KEYS)) if stack.secret_values else digest_of(spec)
-
     def of_content(files: Mapping[str, bytes]) -> str:
         return content_digest(chart.name, chart.version, stack.manifest, release.values, encode_files(files))
 
@@ -64,7 +59,7 @@ def _with_digests(release: Release, keyed: KeyedDigest) -> Release:
         files=files,
         digest=of_content(files),
         unmasked_digest=of_content(release.files) if files != release.files else "",
-        spec_digests={service.key: of_spec(service.spec)[:20] for service in stack.services},
+        spec_digests=spec_digests(stack, keyed),
     )
 
 

@@ -69,7 +69,7 @@ class Controller:
                     "DOCKER_HOST": host,
                     "SWARMCLI_CD_DATA": str(self.folder / f"data{index}"),
                 }
-                command = [Path(sys.executable).with_name("swarmcli-cd"), role]
+                command = [str(Path(sys.executable).with_name("swarmcli-cd")), role]
                 self.processes.append(subprocess.Popen(command, env=environment, stderr=output))
         until(lambda: "msg=listening" in log.read_text() or any(each.poll() is not None for each in self.processes))
         if not (address := re.search(r"msg=listening addr=(\S+)", log.read_text())):

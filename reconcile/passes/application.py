@@ -12,9 +12,20 @@ from notify.publish import publish
 from reconcile import schedule
 from reconcile.errors import ReconcileError
 from reconcile.models import Application, Detail, Operation
-from reconcile.passes import announcements, holds, operations, pinning, pruning, removal, report, syncing
+from reconcile.passes import (
+    advancing,
+    announcements,
+    holds,
+    operations,
+    people,
+    pinning,
+    pruning,
+    removal,
+    report,
+    syncing,
+)
 from reconcile.passes.catch_up import NotFetchedYetError
-from reconcile.passes.context import Pass
+from reconcile.passes.context import INTERRUPTIONS, Pass
 from reconcile.passes.report import Report
 from reconcile.passes.runtime import StoppingError
 from reconcile.passes.work import SHORTLY
@@ -43,6 +54,8 @@ def reconcile(turn: Turn[Application]) -> None:
         _fail_requests(run)
         findings = None
     except Exception as error:
+        if run.runtime.stopping.is_set():
+            return
         log.exception("pass failed", extra={"application": run.row.name})
         holds.note_failure(run, f"internal error ({type(error).__name__}); the controller's log has the place")
         _fail_requests(run, running_too=True)
@@ -54,6 +67,7 @@ def reconcile(turn: Turn[Application]) -> None:
 def _steps(run: Pass) -> Report:
     run.look()
     run.memo.pop("prune_held_by", None)
+    people.start_afresh_if_asked(run)
     holds.postpone_corrections(run)
     plan = _plan_tracked_commit(run)
     if plan:
@@ -63,10 +77,11 @@ def _steps(run: Pass) -> Report:
         if plan and (plan := _current(run, plan)):
             syncing.start_if_due(run, plan)
         was_syncing = bool(operations.running(run))
-        syncing.advance(run)
+        advancing.advance(run)
+        run.actor = ""
         if plan and (plan := _current(run, plan)):
             _keep_house(run, plan, prune=not was_syncing)
-    except syncing.INTERRUPTIONS:
+    except INTERRUPTIONS:
         raise
     except ReconcileError as error:
         _retry(run, error)
@@ -84,7 +99,7 @@ def _plan_tracked_commit(run: Pass) -> Plan | None:
         run.rendering = run.render(run.tracked)
         pinning.track(run, run.releases(run.tracked))
         plan = run.checked_plan(run.tracked)
-    except syncing.INTERRUPTIONS:
+    except INTERRUPTIONS:
         raise
     except ReconcileError as error:
         run.error = run.error or str(error)
@@ -103,13 +118,16 @@ def _current(run: Pass, plan: Plan) -> Plan | None:
 def _keep_house(run: Pass, plan: Plan, *, prune: bool) -> None:
     if any(each.state == State.APPLYING for each in operations.running(run)):
         return
-    plan = syncing.settle(run, plan, run.tracked)
+    plan = advancing.settle(run, plan, run.tracked)
     blockers = plan.frontier.blockers
-    if plan.has_work and blockers and not plan.frontier.batches and holds.may_act(run):
+    if (
+        (plan.has_work or any(each.deferred for each in plan.releases))
+        and blockers
+        and not plan.frontier.batches
+        and holds.may_act(run)
+    ):
         run.held = run.held or f"waiting for {blockers[0].name}: {blockers[0].message}"
-    applied = not plan.has_work and not any(each.rollout == "failed" for each in plan.services)
-    unwanted = plan.doomed or plan.doomed_releases
-    if prune and applied and unwanted and holds.may_act(run) and not holds.reason_to_wait(run, plan):
+    if prune:
         pruning.prune(run, plan, run.tracked)
     if not run.error and not run.suspensions and (current := _current(run, plan)):
         pruning.tidy(run, current, run.tracked)

@@ -1,5 +1,7 @@
 """Turning a plan's next step into writes."""
 
+from collections.abc import Collection
+
 from django.utils import timezone
 
 from reconcile.desired import Json
@@ -23,6 +25,11 @@ def apply(run: Pass, plan: Plan, target: Target) -> None:
     records = {each.name: _record(run, each, target) for each in plan.releases if each.new_revision}
     if not run.snapshot.key_is_stored and _uses_key(run, plan, target):
         run.writer().create("config", controls.key_config(run.snapshot.key))
+    if (inherited := run.suspensions) and run.owner not in run.snapshot.suspensions:
+        # The handover would otherwise leave the suspension behind with the old name.
+        run.writer().create("config", controls.suspension_config(run.owner, run.actor))
+        for config_id in inherited:
+            run.writer().delete("config", config_id, "that held the suspension")
     for batch in plan.frontier.batches:
         writer = run.writer(batch.release.release.stack.secret_values)
         _announce_writes(writer, batch, records.get(batch.release.name))
@@ -45,12 +52,14 @@ def unsettled(plan: Plan) -> dict[str, dict[str, str]]:
     return {name: changed for name, changed in labels.items() if changed}
 
 
-def mark_failed(run: Pass, unconverged: set[str]) -> None:
-    """Close the records that a failed sync leaves pending, and those of releases that did not converge."""
-    for name in run.snapshot.releases_of(run.owner):
-        record = run.snapshot.stack(name).record
-        if record and record.status != FAILED and (record.status == PENDING or name in unconverged):
+def mark_failed(run: Pass, releases: Collection[str], unconverged: Collection[str]) -> None:
+    """Close the records that an ended sync leaves pending, and those of releases that did not converge."""
+    run.reread(releases, again=True)
+    for stack in map(run.snapshot.stack, releases):
+        record = stack.record if stack.owner == run.owner else None
+        if record and record.status != FAILED and (record.status == PENDING or stack.name in unconverged):
             run.writer().relabel_record(record, {**record.labels, STATUS_LABEL: FAILED})
+    run.reread_written(releases)
 
 
 def _uses_key(run: Pass, plan: Plan, target: Target) -> bool:
@@ -61,8 +70,15 @@ def _uses_key(run: Pass, plan: Plan, target: Target) -> bool:
 def _record(run: Pass, plan: ReleasePlan, target: Target) -> Json:
     run.require(target.commit)
     commit = run.runtime.mirrors.describe(run.remote, target.commit)
-    source = target.source.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-    provenance = Provenance(target.commit, source, target.intent.operation, run.actor, commit.author, commit.subject)
+    provenance = Provenance(
+        commit=target.commit,
+        source=target.source_settings,
+        operation=target.intent.operation,
+        actor=run.actor,
+        author=commit.author,
+        subject=commit.subject,
+        replaces_unproven=not plan.is_proven,
+    )
     earlier = (
         plan.live.record.payload.get("managedNetworks") or [] if plan.live.record and plan.release.requirements else []
     )
@@ -117,8 +133,10 @@ def _write_contents(run: Pass, writer: Writer, plan: ReleasePlan) -> None:
 def _auth(run: Pass, service: ServicePlan) -> str | None:
     """An empty credential keeps the Engine from sending an old password to a new image's registry."""
     reference, recorded = images.image(service.subject.service.spec), service.subject.recorded
-    if header := run.credentials.header(reference):
+    if header := run.credentials.header(images.image(service.wanted)):
         return header
     # An adopted service keeps the password that it was deployed with, for as long as it keeps its image.
-    same_image = service.live and images.runs(service.live.spec, reference)
+    same_image = service.live and (
+        images.runs(service.live.spec, reference) or images.image(service.live.spec) == images.image(service.wanted)
+    )
     return None if same_image and not (recorded and recorded.auth) else NO_CREDENTIAL

@@ -8,6 +8,7 @@ from reconcile.plan import images
 from reconcile.plan.health import ServiceHealth, service_health, worst
 from reconcile.plan.prune import recorded_names
 from reconcile.plan.releases import ReleasePlan
+from reconcile.plan.services import rolled_back_since
 from reconcile.status import Health, HealthState, ServiceStatus, TaskStatus
 
 MOST_TASKS_SHOWN = 50
@@ -42,8 +43,8 @@ def health_of(services: list[ServiceStatus], otherwise: HealthState = "unknown")
 def _recorded_health(run: Pass, live: LiveStack, name: str) -> ServiceHealth:
     service = live.services.get(name)
     progress = live.record.progress.get(name.removeprefix(f"{live.name}_")) if live.record else None
-    older = bool(service and progress and progress.state != "rejected" and progress.update == service.update.mark)
-    history = older or bool(service and progress and progress.state == "converged" and service.rolled_back_by_swarm)
+    ours = service and progress and (progress.state == "rejected" or rolled_back_since(progress, service))
+    history = bool(service and progress and service.rolled_back_by_swarm and not ours)
     return service_health(service, run.snapshot.nodes, run.snapshot.at, run.policy.timeout, rollback_is_history=history)
 
 

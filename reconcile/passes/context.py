@@ -1,9 +1,10 @@
 """One pass over one application: what it knows, and how it makes a plan."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 
 import orjson
 
@@ -11,21 +12,27 @@ from notify.publish import publish
 from reconcile import limits
 from reconcile.appset import types
 from reconcile.desired import Json, Release
+from reconcile.errors import ReconcileError
 from reconcile.files import VersionedFiles
 from reconcile.models import Application, Operation
 from reconcile.observed import LiveStack, keyed_digest
+from reconcile.passes.catch_up import NotFetchedYetError
 from reconcile.passes.renders import Rendering
+from reconcile.passes.runtime import StoppingError
 from reconcile.passes.work import OLDEST_SNAPSHOT, Work
 from reconcile.plan import images
 from reconcile.plan.application import Plan, plan_application
 from reconcile.plan.situation import Declaration, Intent, Resolution, Situation
 from reconcile.records import Owner
 from reconcile.redaction import redact
-from reconcile.schedule import Turn
-from reconcile.sources.mirrors import Remote
+from reconcile.schedule import Turn, TurnLostError
+from reconcile.sources.mirrors import GitError, Remote
+from reconcile.swarm.engine import UnreachableError
 from reconcile.swarm.registries import Credentials
 from seams.notify import EventType
 
+INTERRUPTIONS = (UnreachableError, NotFetchedYetError, StoppingError, TurnLostError)
+"""After these a sync has not failed: a later pass takes it up where the swarm says that it stopped."""
 # Asked by every pass during a rollout, and building it with the ORM costs more than running it.
 _UNFINISHED = f"SELECT * FROM {Operation._meta.db_table} WHERE application_id = %s AND finished_at IS NULL ORDER BY id"
 
@@ -37,6 +44,14 @@ class Target:
     commit: str
     source: types.Source
     intent: Intent = field(default_factory=Intent)
+
+    @property
+    def source_settings(self) -> Json:
+        return self.source.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+
+class RefusedPlanError(ReconcileError):
+    pass
 
 
 @lru_cache(maxsize=limits.APPLICATIONS)
@@ -75,10 +90,15 @@ class Pass(Work[Application]):
 
     @property
     def suspensions(self) -> list[str]:
-        """A suspension follows a release to its new owner, so that renaming an application does not lift it."""
-        stamped = (self.snapshot.stack(name).owner for name in self.declaration.releases)
-        owners = {self.owner, *(each for each in stamped if each and each.controller == self.owner.controller)}
-        return [self.snapshot.suspensions[each] for each in owners if each in self.snapshot.suspensions]
+        """Its own, and that of a departed application whose release it declares: a rename lifts none."""
+        held = self.snapshot.suspensions
+        owners = (self.snapshot.stack(name).owner for name in self.declaration.releases) if held else ()
+        stamped = {each for each in owners if each}
+        former = [
+            each for each in stamped if each in held and each != self.owner and each.controller == self.owner.controller
+        ]
+        departed = [each for each in former if not Application.objects.filter(name=each.application).exists()]
+        return [held[each] for each in (self.owner, *departed) if each in held]
 
     @property
     def declaration(self) -> Declaration:
@@ -145,6 +165,7 @@ class Pass(Work[Application]):
             intent=target.intent,
             resolved=dict(self.resolved),
             credentials={image: keyed_digest(key, header.encode())[:16] for image, header in headers.items() if header},
+            spares=partial(self._spares, target),
             postponed=self.postponed,
         )
         return plan_application(releases, situation)
@@ -156,6 +177,16 @@ class Pass(Work[Application]):
             self.observe_again(self.wanted_at)
             return self.plan(target)
         return plan
+
+    def permitted_plan(self, target: Target) -> Plan:
+        plan = self.checked_plan(target)
+        if plan.refusals:
+            raise RefusedPlanError(self.masked("\n".join(plan.refusals)))
+        return plan
+
+    def current(self, plan: Plan, target: Target) -> Plan:
+        """The plan, made again if the swarm has been read since."""
+        return plan if plan.situation.snapshot is self.snapshot else self.plan(target)
 
     def masked(self, text: str, stack: LiveStack | None = None) -> str:
         """Text that may quote a spec, as it may be shown."""
@@ -175,15 +206,24 @@ class Pass(Work[Application]):
         """Wake at a moment by the Engine's clock, with an observation that is no older."""
         self.wake(at - self.cluster.engine.skew)
 
+    def _spares(self, target: Target, releases: Collection[str]) -> str:
+        records = (self.snapshot.stack(name).record for name in releases)
+        deployed_from = {record.note("commit") for record in records if record} - {"", target.commit}
+        back = target.intent.goes_back
+        for commit in deployed_from:
+            with suppress(GitError):
+                back = back or self.runtime.mirrors.is_ancestor(self.remote, target.commit, commit)
+        if back:
+            return "going back to an older commit never deletes a release"
+        return f"{self.row.name} is suspended" if self.suspensions else ""
+
     def _appointment(self) -> datetime | None:
         wake_at = datetime.fromisoformat(self.memo["wake_at"]) if "wake_at" in self.memo else None
         return wake_at if wake_at and wake_at <= self.turn.started_at else None
 
 
-def stored_target(target: Target, digests: Json) -> Json:
-    intent = target.intent
-    source = target.source.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-    return {"source": source, "digests": digests, "intent": vars(replace(intent, pins=dict(intent.pins)))}
+def stored_target(target: Target) -> Json:
+    return {"source": target.source_settings, "intent": vars(replace(target.intent, pins=dict(target.intent.pins)))}
 
 
 def target_of(operation: Operation) -> Target:

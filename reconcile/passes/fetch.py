@@ -12,6 +12,7 @@ from reconcile import schedule
 from reconcile.models import Application, AppSet, Operation, Repository
 from reconcile.passes.holds import FIRST_RETRY
 from reconcile.passes.runtime import runtime
+from reconcile.requests import NEED_A_FETCH
 from reconcile.schedule import Turn
 from reconcile.sources.mirrors import GitError, Remote
 
@@ -43,7 +44,11 @@ def fetch(turn: Turn[Repository]) -> None:
     urgent, routine = _sort(remote, rows, commits)
     interval = min((row.interval for row in rows), default=shared.options.reconcile_interval)
     due_at = timezone.now() + (schedule.backoff(FIRST_RETRY, failures) if failures else interval)
+    asked = Operation.objects.filter(state=Operation.State.REQUESTED, application__repository=repository)
     with transaction.atomic():
+        # A request that came as this fetch began is owed one of its own.
+        if asked.filter(kind__in=NEED_A_FETCH, requested_at__gt=turn.started_at).exists():
+            due_at = timezone.now()
         if not turn.finish(due_at, failures=failures):
             return
         for revision, outcome in commits.items():
@@ -53,7 +58,6 @@ def fetch(turn: Turn[Repository]) -> None:
                 else {"fetch_error": "", "commit": outcome}
             )
             followers.filter(revision=revision).update(fetched_at=turn.started_at, **result)
-        asked = Operation.objects.filter(state=Operation.State.REQUESTED, application__repository=repository)
         schedule.trigger(
             followers.filter(name__in=[*urgent, *asked.values_list("application", flat=True)]), urgent=True
         )

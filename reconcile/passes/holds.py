@@ -51,13 +51,6 @@ def backing_off(run: Pass) -> bool:
     return True
 
 
-def forgive(run: Pass) -> None:
-    """A person's request ends every wait."""
-    for key in ("failure", "corrections", "in_use"):
-        run.memo.pop(key, None)
-    run.postponed = frozenset()
-
-
 def note_corrections(run: Pass, batches: tuple[Batch, ...]) -> None:
     for service in (each for batch in batches for each in batch.services):
         if service.write and service.write.state == "correcting":

@@ -40,7 +40,7 @@ def start(run: Pass, operation: Operation) -> None:
 
 
 def applied(run: Pass, operation: Operation) -> None:
-    """All is written and no barrier is left. With `wait: false` that is `lastSync`, until the rollout says otherwise."""
+    """All is written and no barrier is left. With `wait: false` that is `lastSync`, unless the rollout fails."""
     if operation.state == State.APPLYING:
         operation.state = State.ROLLING_OUT
         _note_last_sync(run, operation, "")

@@ -26,16 +26,30 @@ class RequestError(ReconcileError):
     """What was asked for cannot be done."""
 
 
+def start_afresh_if_asked(run: Pass) -> None:
+    """A person's sync or refresh ends every wait, and trusts nothing that was rendered or resolved before."""
+    if any(
+        each.state == State.REQUESTED and each.kind in NEED_A_FETCH and _is_fetched(run, each)
+        for each in run.operations
+    ):
+        run.runtime.renders.expire(run.row.name)
+        for key in ("failure", "corrections", "in_use", "tracked"):
+            run.memo.pop(key, None)
+
+
+def _is_fetched(run: Pass, request: Operation) -> bool:
+    return run.row.fetched_at is not None and run.row.fetched_at >= request.requested_at
+
+
 def waiting(run: Pass) -> Iterator[Operation]:
     """Requests in the order made. A suspension passes any that still wait for their fetch, and cancels them."""
     unfetched: list[Operation] = []
     for request in [each for each in run.operations if each.state == State.REQUESTED]:
-        fetched = run.row.fetched_at and run.row.fetched_at >= request.requested_at
         if request.kind == Kind.SUSPEND:
             for overtaken in unfetched:
                 operations.close(overtaken, f"suspended by {request.actor}")
             unfetched = []
-        if unfetched or (request.kind in NEED_A_FETCH and not fetched):
+        if unfetched or (request.kind in NEED_A_FETCH and not _is_fetched(run, request)):
             unfetched.append(request)
         elif operations.take_up(request):
             request.started_at = timezone.now()
@@ -48,8 +62,7 @@ def suspend(run: Pass) -> None:
         for operation in running:
             if operation.state == State.APPLYING:
                 operations.finish(run, operation, f"suspended by {run.actor}")
-        applying.mark_failed(run, set())
-        run.reread(run.known_stacks, again=True)
+        applying.mark_failed(run, run.snapshot.releases_of(run.owner), unconverged=())
 
 
 def resume(run: Pass) -> None:
@@ -104,9 +117,17 @@ def sync_target(run: Pass, request: Operation) -> Target:
         if commit != target.commit and run.policy.automated and not run.suspensions:
             raise RequestError(f"{revision} is not the newest commit, and would be replaced at once; suspend it first")
         target = target if commit == target.commit else Target(commit, target.source)
-    run.runtime.renders.forget(run.row.name)
     pins = pinning.pull(run, run.releases(target)) if arguments.get("pull") else target.intent.pins
-    return replace(target, intent=Intent(new_token(), requested=True, retry=bool(arguments.get("retry")), pins=pins))
+    return replace(
+        target,
+        intent=Intent(
+            new_token(),
+            requested=True,
+            retry=bool(arguments.get("retry")),
+            goes_back=target.commit != run.row.commit,
+            pins=pins,
+        ),
+    )
 
 
 def rollback_target(run: Pass, request: Operation) -> Target:
@@ -114,10 +135,11 @@ def rollback_target(run: Pass, request: Operation) -> Target:
     stacks = [run.snapshot.stack(name) for name in run.snapshot.releases_of(run.owner)]
     deploy = history.earlier_deploy(stacks, request.arguments.get("revision"), request.arguments.get("number"))
     target = Target(
-        deploy.commit, recorded_source(deploy.source), Intent(new_token(), requested=True, pins=deploy.pins)
+        deploy.commit,
+        recorded_source(deploy.source),
+        Intent(new_token(), requested=True, goes_back=True, pins=deploy.pins),
     )
-    if refusals := run.checked_plan(target).refusals:
-        raise RequestError(run.masked("\n".join(refusals)))
+    run.permitted_plan(target)
     _hold(run)
     return target
 

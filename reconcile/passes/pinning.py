@@ -31,7 +31,7 @@ def resolve_new(run: Pass, plan: Plan) -> None:
 def pull(run: Pass, releases: Collection[Release]) -> dict[str, str]:
     """The digest that each service's tag stands for now."""
     references = _references(releases)
-    answers = _ask(run, set(references.values()), afresh=True)
+    answers = _ask(run, set(references.values()))
     _require(releases, answers)
     if answers and not any(answer and answer.digest for answer in answers.values()):
         raise RegistryError("no registry gave a digest for any image; check the registry and registryAuth")
@@ -63,11 +63,11 @@ def _references(releases: Collection[Release], keys: Collection[str] | None = No
     return {each.name: image for each in chosen if not images.digest(image := images.image(each.spec))}
 
 
-def _ask(run: Pass, references: Collection[str], *, afresh: bool = False) -> dict[str, Resolution | None]:
+def _ask(run: Pass, references: Collection[str]) -> dict[str, Resolution | None]:
     resolver, credentials = run.runtime.resolver(run.swarm), run.credentials
 
     def ask(image: str) -> Resolution | None:
-        return resolver.resolve(image, credentials.header(image), afresh=afresh)
+        return resolver.resolve(image, credentials.header(image), run.row.triggered_at)
 
     if len(references) > 1:
         with ThreadPoolExecutor(AT_ONCE) as pool:

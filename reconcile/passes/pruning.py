@@ -6,7 +6,7 @@ from contextlib import suppress
 from django.utils import timezone
 
 from reconcile.observed import LiveObject
-from reconcile.passes import removal
+from reconcile.passes import holds, removal
 from reconcile.passes.context import Pass, Target
 from reconcile.passes.removal import Outcome
 from reconcile.passes.work import SHORTLY
@@ -14,13 +14,16 @@ from reconcile.plan import contents
 from reconcile.plan.application import Plan
 from reconcile.plan.prune import Leftover, expired_records
 from reconcile.records import Record
-from reconcile.sources.mirrors import GitError
 from reconcile.swarm.engine import RefusedError
 
 
 def prune(run: Pass, plan: Plan, target: Target) -> bool:
-    """After an apply. False while there is more to do shortly."""
-    outcomes = [_resources(run, target, plan.doomed), _releases(run, target, plan.doomed_releases)]
+    """After a successful apply, by a person's sync or an automated policy. False while there is more to do shortly."""
+    if not (plan.doomed or plan.doomed_releases) or not plan.is_applied:
+        return True
+    if not run.actor and (not holds.may_act(run) or holds.reason_to_wait(run, plan)):
+        return True
+    outcomes = [_resources(run, target, plan.doomed), _releases(run, plan.doomed_releases)]
     run.warnings += [f"prune is held: {each.held}" for each in outcomes if each.held]
     if held_by := sorted({name for each in outcomes for name in each.held_by}):
         run.memo["prune_held_by"] = held_by
@@ -28,12 +31,13 @@ def prune(run: Pass, plan: Plan, target: Target) -> bool:
 
 
 def clear_the_way(run: Pass, plan: Plan, target: Target) -> bool:
-    """Before an apply. False until what must not overlap with it is gone."""
+    """Before an apply. False until the services that must not overlap with it are gone."""
     services, releases = plan.in_the_way
-    for outcome in (_resources(run, target, services), _releases(run, target, releases)):
-        if not outcome.finished:
-            run.held = "what it replaces must be pruned first" + (outcome.held and f", but {outcome.held}")
-            return False
+    outcomes = [_resources(run, target, services), _releases(run, releases)]
+    if any(run.current(plan, target).in_the_way):
+        reasons = [f", but {each.held}" for each in outcomes if each.held]
+        run.held = "what it replaces must be pruned first" + "".join(reasons[:1])
+        return False
     # A stack that was just removed holds its networks on the nodes until its last task has ended.
     emptied = (each.name for each in plan.releases if run.policy.prune_first or not each.live.services)
     if any(map(run.snapshot.is_stopping, emptied)):
@@ -93,19 +97,5 @@ def _resources(run: Pass, target: Target, doomed: Collection[Leftover]) -> Outco
     return outcome
 
 
-def _releases(run: Pass, target: Target, names: Collection[str]) -> Outcome:
-    if not names:
-        return Outcome(True)
-    if target.commit != run.row.commit or target.source != run.application.source or _went_back(run, names):
-        return Outcome(False, "going back to an older commit never deletes a release")
-    return removal.remove_releases(run, run.owner, names, volumes=run.policy.prune_volumes)
-
-
-def _went_back(run: Pass, names: Collection[str]) -> bool:
-    """The tracked revision itself now stands before the commit that deployed one of these releases."""
-    records = (run.snapshot.stack(name).record for name in names)
-    for commit in {record.note("commit") for record in records if record} - {"", run.row.commit}:
-        with suppress(GitError):
-            if run.runtime.mirrors.is_ancestor(run.remote, run.row.commit, commit):
-                return True
-    return False
+def _releases(run: Pass, names: Collection[str]) -> Outcome:
+    return removal.remove_releases(run, run.owner, names, volumes=run.policy.prune_volumes) if names else Outcome(True)

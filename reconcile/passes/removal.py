@@ -39,7 +39,7 @@ def standing_hold(work: Work[Any], application: str) -> Outcome | None:
         return Outcome(False, "the app set did not load")
     if not Application.objects.exists():
         return Outcome(False, "the app set is empty")
-    unheard = Application.objects.filter(swarm=work.swarm, declared_for="").exclude(name=application)
+    unheard = work.neighbours().filter(declared_for="").exclude(name=application)
     if names := tuple(unheard.order_by("name").values_list("name", flat=True)):
         return _await(work, names, _asked_at(work, [""]))
     return None
@@ -54,14 +54,14 @@ def remove_releases(
     if any(name not in work.memo.get("asked", ()) for name in names):
         _asked_at(work, names)
         schedule.trigger(AppSet.objects.all())
-        schedule.trigger(Repository.objects.filter(applications__swarm=work.swarm).distinct())
+        schedule.trigger(Repository.objects.filter(applications__in=work.neighbours()).distinct())
     since = _asked_at(work, names)
     # The app set first, so that the applications that are read next are at least as new.
     checked = AppSet.objects.filter(checked_at__gte=since, error="").exists()
     declarations = work.declarations()
     if (silent := prune.silent(declarations, since)) or not checked:
         return _await(work, tuple(silent), since)
-    if departed and owner.application in declarations:
+    if departed and Application.objects.filter(name=owner.application).exists():
         return Outcome(False)
     if not work.lease(names):
         return Outcome(False)

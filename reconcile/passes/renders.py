@@ -1,5 +1,6 @@
 """Renders, each reused for as long as nothing that it read or looked for has changed."""
 
+import math
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -29,7 +30,7 @@ class Rendering:
     """The key that it used, if it needed one."""
     releases: tuple[Release, ...] = ()
     error: InputError | None = None
-    made_at: float = field(default_factory=time.monotonic)
+    expires_at: float = math.inf
 
 
 class Renders:
@@ -54,18 +55,19 @@ class Renders:
         releases = [release for each in self._kept.get(application, ()) for release in each.releases]
         return frozenset().union(*(release.stack.secret_values for release in releases)) if releases else None
 
-    def forget(self, application: str) -> None:
-        self._kept.pop(application, None)
+    def expire(self, application: str) -> None:
+        """They are not used again, but their secret material is still masked."""
+        for rendering in self._kept.get(application, ()):
+            rendering.expires_at = -math.inf
 
     def retain(self, applications: Collection[str]) -> None:
         for name in self._kept.keys() - applications:
-            self.forget(name)
+            self._kept.pop(name, None)
 
     def _holds(
         self, kept: Rendering, source: Source, commit: str, files: Callable[[], VersionedFiles], key: bytes
     ) -> bool:
-        expired = kept.error and time.monotonic() > kept.made_at + FAILURE_KEPT_SECONDS
-        if expired or kept.source != source or kept.key not in (None, key):
+        if time.monotonic() > kept.expires_at or kept.source != source or kept.key not in (None, key):
             return False
         if any(self._peek(name) != data for name, data in kept.mounted.items()):
             return False
@@ -98,6 +100,7 @@ class Renders:
             rendering.releases = render(source, inputs)
         except InputError as error:
             rendering.error = InputError(error.problems)
+            rendering.expires_at = time.monotonic() + FAILURE_KEPT_SECONDS
         return rendering
 
 

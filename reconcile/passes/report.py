@@ -201,8 +201,9 @@ def _warnings(run: Pass, plan: Plan) -> Iterator[str]:
             yield f"{release.name} renders differently every time, so only new inputs or a sync deploy it again"
         if unpinned := [each.name for each in release.services if each.progress and each.progress.unpinned]:
             yield f"{', '.join(unpinned)}: deployed by tag, as no registry gave a digest"
+    why = plan.spared_because or "syncPolicy.prune would remove it"
     for name in plan.orphans if not plan.doomed_releases else ():
-        yield f"the release {name} is no longer declared and keeps running; syncPolicy.prune would remove it"
+        yield f"the release {name} is no longer declared and keeps running; {why}"
 
 
 def _diff(run: Pass, plan: Plan, doomed: list[Leftover], warnings: list[str]) -> shapes.Diff:
@@ -247,7 +248,7 @@ def _release_diff(run: Pass, plan: ReleasePlan) -> shapes.ReleaseDiff:
     record, manifest = plan.live.record, plan.release.stack.manifest
     try:
         # Another program's record may hold in the clear what ours masks.
-        old = (record.manifest if record.note("digest") else run.masked(record.manifest)) if record else ""
+        old = record.manifest if record and (record.note("digest") or not plan.release.stack.secret_values) else ""
         text = manifest_diff(old, manifest)
     except ReconcileError:
         text = manifest_diff("", manifest)

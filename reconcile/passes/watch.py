@@ -36,7 +36,7 @@ def watch(turn: Turn[Swarm]) -> None:
     changes: dict[str, object] = {"error": ""}
     applications = Application.objects.filter(swarm=row)
     try:
-        work.observe(turn.started_at - SHORTLY)
+        work.observe(turn.started_at - SHORTLY, probe=True)
         cost = timezone.now() - turn.started_at
         _listen(work)
         seen = list(applications.values_list("name", "fingerprints", "memo__prune_held_by"))
@@ -90,7 +90,9 @@ def _sweep(work: Work[Swarm], applications: set[str], held_by: set[str]) -> dict
             name: left for name, releases in departed.items() if loaded and (left := sorted(set(releases) - declared))
         }
     abandoned = [release for releases in departed.values() for release in releases]
-    for name, releases in list(departed.items()) if options.prune else ():
+    # One that only moved to another swarm is reported, but has not left the app set.
+    moved = set(Application.objects.filter(name__in=departed).values_list("name", flat=True)) if departed else ()
+    for name, releases in [each for each in departed.items() if options.prune and each[0] not in moved]:
         owner = Owner(options.controller_id, name)
         outcome = removal.remove_releases(work, owner, releases, volumes=options.prune_volumes, departed=True)
         held_by |= set(outcome.held_by)

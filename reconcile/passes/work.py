@@ -7,10 +7,11 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, Generic
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from reconcile.desired import Kind
-from reconcile.models import Application
+from reconcile.models import Application, Swarm
 from reconcile.observed import LiveObject, Name, Snapshot
 from reconcile.passes.runtime import runtime
 from reconcile.plan.situation import Declaration
@@ -49,9 +50,9 @@ class Work(Generic[Row]):
     def wrote(self) -> bool:
         return bool(self._written_names)
 
-    def observe(self, not_before: datetime) -> None:
+    def observe(self, not_before: datetime, *, probe: bool = False) -> None:
         """Take a snapshot of the whole swarm, shared with any other task that can use it."""
-        self.read_at, self.snapshot = self.cluster.snapshot(not_before)
+        self.read_at, self.snapshot = self.cluster.snapshot(not_before, probe=probe)
         self._fresh.clear()
 
     def observe_again(self, not_before: datetime) -> None:
@@ -92,9 +93,15 @@ class Work(Generic[Row]):
     def writer(self, secret_values: Collection[str] = ()) -> Writer:
         return Writer(self.cluster, self.snapshot, self._before_write, secret_values)
 
+    def neighbours(self) -> QuerySet[Application]:
+        """The applications on this swarm under any name, and on any swarm that never answered: it may be a slip."""
+        swarms = Swarm.objects.values_list("name", "nodes")
+        same = [name for name, nodes in swarms if not nodes or any(node["id"] in self.snapshot.nodes for node in nodes)]
+        return Application.objects.filter(swarm__in=[self.swarm, *same])
+
     def declarations(self) -> Mapping[str, Declaration]:
         columns = ("spec_digest", "commit", "declared", "declared_for", "fetched_at", "fetch_error")
-        rows = Application.objects.filter(swarm=self.swarm).only(*columns)
+        rows = self.neighbours().only(*columns)
         return {
             row.name: Declaration(
                 releases=frozenset(row.declared.get("releases", ())),

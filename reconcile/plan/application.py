@@ -7,10 +7,12 @@ from functools import cached_property
 from reconcile.desired import Release
 from reconcile.plan import feasibility, fields, guards, ports, prune, self_update
 from reconcile.plan.prune import Leftover
+from reconcile.plan.recall import as_deployed, differs_by_chance
 from reconcile.plan.releases import ReleasePlan, plan_release
 from reconcile.plan.services import ServicePlan
 from reconcile.plan.situation import Situation
 from reconcile.plan.steps import Frontier, frontier
+from reconcile.records import DEPLOYED
 
 
 @dataclass(frozen=True)
@@ -69,22 +71,33 @@ class Plan:
         return sorted(each for each in declared if each[1] not in named)
 
     @cached_property
+    def spared_because(self) -> str:
+        """Why `prune` leaves the orphans for now."""
+        return (
+            self.situation.spares(self.orphans) if self.orphans and self.situation.application.sync_policy.prune else ""
+        )
+
+    @cached_property
     def doomed_releases(self) -> list[str]:
-        doomed = self.orphans if self.situation.application.sync_policy.prune else []
+        doomed = self.orphans if self.situation.application.sync_policy.prune and not self.spared_because else []
         return [name for name in doomed if name != guards.controller_stack(self.situation.snapshot)]
 
     @cached_property
+    def is_applied(self) -> bool:
+        """All is written, and no barrier is open and nothing has failed: what a prune waits for."""
+        deployed = all(plan.live.record and plan.live.record.status == DEPLOYED for plan in self.releases)
+        failed = any(each.rollout == "failed" for each in self.services)
+        return deployed and self.frontier.applied and not self.has_work and not failed
+
+    @cached_property
     def in_the_way(self) -> tuple[list[Leftover], list[str]]:
-        """The leftovers and the releases that must go before anything is written."""
-        if not self.has_work:
-            return [], []
-        if self.situation.application.sync_policy.prune_first:
-            return [each for each in self.doomed if each.kind == "service"], self.doomed_releases
-        holders = [clash.holder for clash in self._clashes]
-        ids, stacks = {each.id for each in holders}, {each.namespace for each in holders}
-        return [each for each in self.doomed if each.id in ids], [
-            each for each in self.doomed_releases if each in stacks
-        ]
+        """The services, and the releases whose services, must be gone before anything is written."""
+        first = self.has_work and self.situation.application.sync_policy.prune_first
+        holders = {clash.holder.id for clash in self._clashes}
+        going = [each for each in self._going if first or each.id in holders] if first or holders else []
+        stopping = {name for name in self.doomed_releases if first and self.situation.snapshot.is_stopping(name)}
+        releases = ({each.release for each in going} & set(self.doomed_releases)) | stopping
+        return [each for each in going if each.release not in releases], sorted(releases)
 
     @cached_property
     def refusals(self) -> list[str]:
@@ -107,6 +120,9 @@ class Plan:
     @cached_property
     def needs_a_person(self) -> str:
         """Why even an automated application waits for a sync. The usual cause of a difference is a missed variable."""
+        for plan in self.releases:
+            if plan.new_revision and differs_by_chance(plan.release, self.situation):
+                return f"{plan.name} renders differently every time, so check the diff, then sync"
         for plan in (plan for plan in self.releases if plan.claim.kind == "adoption"):
             disturbed = [each for each in plan.writes if each.effect in ("restart", "rerun")]
             if plan.claim.reason:
@@ -121,14 +137,21 @@ class Plan:
         return {plan.name for plan in self.releases if plan.claim.kind in ("ours", "handover")}
 
     @cached_property
+    def _going(self) -> list[Leftover]:
+        """Every service that this plan prunes."""
+        stacks = map(self.situation.snapshot.stack, self.doomed_releases)
+        whole = (each for stack in stacks for each in prune.leftovers(stack, None, self.situation.owner.controller))
+        return [each for each in (*self.doomed, *whole) if each.kind == "service" and each.proof]
+
+    @cached_property
     def _clashes(self) -> list[ports.Clash]:
         return list(ports.clashes(self.releases, self.situation.snapshot))
 
     def _held_ports(self) -> Iterator[str]:
-        going = {each.id for each in self.doomed} if self._clashes else set()
+        going = {each.id for each in self._going} if self._clashes else set()
         for clash in self._clashes:
             holder, (number, protocol) = clash.holder, clash.port
-            if clash.fatal and holder.id not in going and holder.namespace not in self.doomed_releases:
+            if clash.fatal and holder.id not in going:
                 prunable = any(each.id == holder.id and each.proof for each in self.leftovers)
                 remedy = "set syncPolicy.pruneResources, or remove it" if prunable else "free it first, or use another"
                 yield f"{clash.taker.name} needs the port {number}/{protocol}, which {holder.name} holds; {remedy}"
@@ -143,4 +166,5 @@ class Plan:
 
 
 def plan_application(releases: Sequence[Release], situation: Situation) -> Plan:
-    return Plan(situation, tuple(releases), tuple(plan_release(release, situation) for release in releases))
+    rendered = tuple(as_deployed(release, situation) for release in releases)
+    return Plan(situation, rendered, tuple(plan_release(release, situation) for release in rendered))

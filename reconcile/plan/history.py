@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from reconcile.errors import ReconcileError
 from reconcile.observed import LiveStack
@@ -34,6 +35,9 @@ def earlier_deploy(stacks: Sequence[LiveStack], commit: str | None, number: int 
     else:
         failed = {_sync(each) for each in records if each.status != DEPLOYED}
         named = [each for each in records if _sync(each) not in failed | {_sync(records[-1])}]
+        pairs = (pair for stack in stacks for pair in pairwise(stack.records))
+        unproven = {_sync(earlier) for earlier, later in pairs if later.note("replaces-unproven")}
+        named = [each for each in named if _sync(each) not in unproven] or named
         missing = "there is no earlier successful deploy to go back to"
     if not named:
         raise HistoryError(missing)

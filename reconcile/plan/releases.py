@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from reconcile.desired import Release
+from reconcile.desired import Release, Stack
 from reconcile.observed import LiveStack
 from reconcile.plan import contents, engine_version
 from reconcile.plan.ownership import Claim, claim
-from reconcile.plan.services import ServicePlan, Subject, image_moved, is_outdated, plan_service
+from reconcile.plan.recall import differs_by_chance
+from reconcile.plan.services import ServicePlan, Subject, credential_rotated, image_moved, is_unfinished, plan_service
 from reconcile.plan.situation import Situation
 from reconcile.records import DEPLOYED, FAILED, PENDING, STATUS_LABEL, WRITTEN_LABEL, Progress, with_progress
 from reconcile.status import Action
@@ -23,7 +24,7 @@ class ReleasePlan:
     action: Action
     new_revision: bool
     held: bool
-    """It renders differently every time, and its inputs are those that were deployed."""
+    """It renders differently every time, and its record masks what was deployed, so nothing can be compared."""
     services: tuple[ServicePlan, ...]
 
     @property
@@ -38,6 +39,19 @@ class ReleasePlan:
     @cached_property
     def writes(self) -> tuple[ServicePlan, ...]:
         return tuple(service for service in self.services if service.write)
+
+    @property
+    def deferred(self) -> list[ServicePlan]:
+        """Services that differ from a spec on which they have yet to converge, and cannot be written just now."""
+        return [each for each in self.services if each.deferred and each.rollout != "converged"]
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether the revision that is deployed now has had its services up."""
+        recorded = (
+            each for each in self.services if each.subject.recorded and each.subject.recorded.state != "converged"
+        )
+        return all(each.health.state == "healthy" or each.health.proving for each in recorded)
 
     @property
     def has_work(self) -> bool:
@@ -64,7 +78,7 @@ class ReleasePlan:
         labels = dict(record.labels)
         if (progress := self.progress()) != record.progress:
             labels = with_progress(labels, progress)
-        if written := record.written or not self.writes:
+        if written := record.written or not (self.writes or self.deferred):
             labels[WRITTEN_LABEL] = "true"
         rollouts = (each.rollout for each in self.services if each.progress and each.progress.state != "correcting")
         if "failed" in rollouts:
@@ -79,33 +93,18 @@ def plan_release(release: Release, situation: Situation) -> ReleasePlan:
     right = claim(live, situation)
     live = LiveStack(release.name) if right.kind == "refused" else live
     stack = contents.keep_adopted_names(engine_version.fit(release.stack, situation.snapshot.api_version), live)
-    record = live.record
-    ours = right.kind == "ours"
+    record, ours = live.record, right.kind == "ours"
     same = bool(record and record.digest in (release.digest, release.unmasked_digest))
-    held = not same and _is_held(release, live, situation)
-    settled = bool(record and record.written and (held or (same and ours)))
-    completions = {key for each in stack.services for key, condition in each.awaits.items() if "completed" in condition}
-    subjects = [
-        Subject(
-            release=release.name,
-            service=service,
-            digest=release.spec_digests[service.key],
-            live=live.services.get(service.name),
-            recorded=record.progress.get(service.key) if record else None,
-            settled=settled,
-            awaited_to_complete=service.key in completions,
-            is_controller=service.name in live.services
-            and live.services[service.name].id == situation.snapshot.own_service,
-        )
-        for service in stack.services
-    ]
+    by_chance = differs_by_chance(release, situation)
+    held = bool(by_chance and ours and by_chance.written and by_chance.note("inputs"))
+    settled = bool(record and record.written and ours and (same or held))
+    subjects = _subjects(release, stack, live, situation.snapshot.own_service, settled)
     if held:
         # Any write would carry values that no other service of the release has.
-        situation = replace(situation, intent=replace(situation.intent, pins={}, requested=False, retry=False))
-    outdated = not held and any(is_outdated(subject, situation) for subject in subjects)
-    unchanged = settled and ours and not outdated
-    enforce = not held and (not unchanged or situation.application.drift_detection == "live")
-    services = tuple(plan_service(subject, situation, enforce=enforce) for subject in subjects)
+        situation = replace(situation, intent=replace(situation.intent, pins={}, only_follow=True))
+    complete = settled and (held or not any(is_unfinished(subject, situation) for subject in subjects))
+    enforce = not situation.intent.only_follow and (not complete or situation.application.drift_detection == "live")
+    unchanged = complete and (held or not any(credential_rotated(subject, situation) for subject in subjects))
     moved = settled and any(image_moved(subject, situation) for subject in subjects)
     return ReleasePlan(
         release=release if stack is release.stack else replace(release, stack=stack),
@@ -114,18 +113,22 @@ def plan_release(release: Release, situation: Situation) -> ReleasePlan:
         action="unchanged" if unchanged else "upgrade" if record else "install",
         new_revision=not (ours and (same or held)) or moved,
         held=held,
-        services=tuple(
-            replace(each, write=None, rollout="converged") if held and each.write else each for each in services
-        ),
+        services=tuple(plan_service(subject, situation, enforce=enforce) for subject in subjects),
     )
 
 
-def _is_held(release: Release, live: LiveStack, situation: Situation) -> bool:
-    record, intent = live.record, situation.intent
-    if release.reproducible or not record or not record.written or live.owner != situation.owner:
-        return False
-    asked_again = intent.requested and record.note("operation") != intent.operation
-    # The Go controller kept no digest of the inputs, only the chart's version and the values.
-    chart = record.payload.get("chart") or {} if not record.note("inputs") else {}
-    alike = chart.get("version") == release.chart.version and (record.payload.get("values") or {}) == release.values
-    return not asked_again and (alike or record.note("inputs") == release.inputs)
+def _subjects(release: Release, stack: Stack, live: LiveStack, own_service: str, settled: bool) -> list[Subject]:
+    completions = {key for each in stack.services for key, condition in each.awaits.items() if "completed" in condition}
+    return [
+        Subject(
+            release=release.name,
+            service=service,
+            digest=release.spec_digests[service.key],
+            live=(running := live.services.get(service.name)),
+            recorded=live.record.progress.get(service.key) if live.record else None,
+            settled=settled,
+            awaited_to_complete=service.key in completions,
+            is_controller=running is not None and running.id == own_service,
+        )
+        for service in stack.services
+    ]

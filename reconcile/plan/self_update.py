@@ -26,7 +26,7 @@ def refusals(releases: Sequence[ReleasePlan], snapshot: Snapshot) -> Iterator[st
     if plan.name != home:
         yield f"self is true, so the release must be named {home}, as the controller's stack is, not {plan.name}"
         return
-    running = next(each for each in plan.live.services.values() if each.id == snapshot.own_service)
+    running = next(each for each in snapshot.stack(home).services.values() if each.id == snapshot.own_service)
     if not any(each.name == running.name for each in plan.services):
         yield f"the manifest must keep the controller's own service, {running.name}"
     for service in plan.writes:

@@ -92,57 +92,79 @@ class ServicePlan:
         return spec | {"TaskTemplate": template}
 
 
-def is_outdated(subject: Subject, situation: Situation) -> bool:
-    """Whether it needs a write although its manifest is as recorded."""
-    return image_moved(subject, situation) or _owed(subject) or _credential_rotated(subject, situation)
+def is_unfinished(subject: Subject, situation: Situation) -> bool:
+    """Whether it has yet to get the spec that its release stands for, although the manifest is as recorded."""
+    return image_moved(subject, situation) or _owed(subject)
 
 
 def image_moved(subject: Subject, situation: Situation) -> bool:
-    pin = situation.intent.pins.get(subject.service.name)
+    pin = _pin(subject, situation)
     return bool(pin) and pin != _kept_digest(subject)
 
 
 def plan_service(subject: Subject, situation: Situation, *, enforce: bool) -> ServicePlan:
     """`enforce` says that what differs is to be written: the release is changing, or live drift is on."""
-    live, intent, snapshot = subject.live, situation.intent, situation.snapshot
+    plan, progress = _observe(subject, situation, enforce)
+    live, intent = subject.live, situation.intent
+    if intent.only_follow:
+        return plan
+    if progress is None or _owed(subject):
+        return _with_write(plan, situation, "writing")
+    if intent.retry and plan.rollout == "failed" and progress.operation != intent.operation:
+        return _with_write(replace(plan, force=not plan.drifted), situation, "writing")
+    if progress.state == "rejected":
+        return plan
+    if plan.drifted and (enforce or (live is None and intent.requested)):
+        waits = _must_wait(progress, subject, situation)
+        return replace(plan, deferred=True) if waits else _with_write(plan, situation, "correcting")
+    if live and credential_rotated(subject, situation) and not _must_wait(progress, subject, situation):
+        # Only the credential changes, so a hand edit that is no drift of ours stays.
+        return _with_write(replace(plan, wanted=live.spec, differences=()), situation, "correcting")
+    return plan
+
+
+def _observe(subject: Subject, situation: Situation, enforce: bool) -> tuple[ServicePlan, Progress | None]:
+    """The plan with no write yet, and the service's progress with the wanted spec, if it has made any."""
+    live, snapshot, timeout = subject.live, situation.snapshot, situation.application.sync_policy.timeout
     wanted = _wanted(subject, situation)
     differences = fields.differences(wanted, live.spec) if live else ()
-    progress = None if image_moved(subject, situation) else _current(subject)
-    rolled_back = bool(live and progress and _rolled_back_since(progress, live))
-    health = service_health(
-        live,
-        snapshot.nodes,
-        snapshot.at,
-        situation.application.sync_policy.timeout,
-        rollback_is_history=not (differences or rolled_back),
-    )
     drifted = live is None or bool(differences)
-    fresh = _fresh_progress(subject, situation, wanted)
-    if progress is None and (subject.settled or not drifted) and not image_moved(subject, situation):
-        # Nothing to write: another program recorded this release, or the service already runs the spec.
-        progress = replace(fresh, state="converged" if subject.settled else "writing", before=None, unpinned=False)
-        progress = replace(progress, auth=subject.recorded.auth) if subject.recorded else progress
-    if progress:
-        progress = _advanced(progress, subject, health, rolled_back and drifted, drifted, enforce)
+    begun = (
+        None if image_moved(subject, situation) else _current(subject) or _needless(subject, situation, wanted, drifted)
+    )
+    rolled_back = bool(live and begun and rolled_back_since(begun, live))
+    history = not (differences or rolled_back)
+    health = service_health(live, snapshot.nodes, snapshot.at, timeout, rollback_is_history=history)
+    progress = begun and _advanced(begun, subject, health, rolled_back and drifted, drifted, enforce)
     rollout, message = _rollout(progress, subject, health)
-    plan = ServicePlan(subject, wanted, differences, health, progress or subject.recorded, rollout, message)
+    return ServicePlan(subject, wanted, differences, health, progress or subject.recorded, rollout, message), progress
 
-    retry = intent.retry and rollout == "failed" and progress is not None and progress.operation != intent.operation
-    if progress is None or retry or _owed(subject):
-        state: Literal["writing", "correcting"] = "writing"
-    elif progress.state == "rejected":
-        return plan
-    elif _credential_rotated(subject, situation):
-        state = "writing" if progress.state == "writing" else "correcting"
-    elif drifted and (enforce or (live is None and intent.requested)):
-        if _must_wait(progress, subject, situation):
-            return replace(plan, deferred=True)
-        state = "correcting"
-    else:
-        return plan
-    force = retry and not drifted
-    effect = _effect(subject, wanted, differences, force, situation)
-    return replace(plan, write=replace(fresh, state=state), force=force, effect=effect, rollout="queued", message="")
+
+def _needless(subject: Subject, situation: Situation, wanted: Json, drifted: bool) -> Progress | None:
+    """Progress without a write: another program recorded this release, or the service already runs the spec."""
+    if drifted and not subject.settled:
+        return None
+    fresh = _fresh_progress(subject, situation, wanted)
+    auth = subject.recorded.auth if subject.recorded else fresh.auth
+    return replace(fresh, state="converged" if subject.settled else "writing", before=None, unpinned=False, auth=auth)
+
+
+def _with_write(plan: ServicePlan, situation: Situation, state: Literal["writing", "correcting"]) -> ServicePlan:
+    write = replace(_fresh_progress(plan.subject, situation, plan.wanted), state=state)
+    effect = _effect(plan.subject, plan.wanted, plan.differences, plan.force, situation)
+    return replace(plan, write=write, effect=effect, rollout="queued", message="")
+
+
+def _ignored(subject: Subject, situation: Situation) -> list[str]:
+    rules = situation.application.ignore_differences
+    return [name for rule in rules if rule.service in (None, subject.service.key) for name in rule.fields]
+
+
+def _pin(subject: Subject, situation: Situation) -> str:
+    """No digest can be forced on an image that is someone else's, or that the manifest pins itself."""
+    pin = situation.intent.pins.get(subject.service.name, "")
+    theirs = pin and subject.live and "image" in _ignored(subject, situation)
+    return "" if theirs or (pin and images.digest(images.image(subject.service.spec))) else pin
 
 
 def _current(subject: Subject) -> Progress | None:
@@ -157,7 +179,7 @@ def _owed(subject: Subject) -> bool:
     return bool(progress and unfinished and subject.live and subject.live.version == progress.before)
 
 
-def _credential_rotated(subject: Subject, situation: Situation) -> bool:
+def credential_rotated(subject: Subject, situation: Situation) -> bool:
     recorded, spec = subject.recorded, subject.service.spec
     if not (recorded and subject.live) or recorded.state == "rejected" or _would_rerun(subject.live):
         return False
@@ -174,14 +196,14 @@ def _kept_digest(subject: Subject) -> str | None:
 
 
 def needs_resolving(subject: Subject, situation: Situation) -> bool:
-    return _kept_digest(subject) is None and not situation.intent.pins.get(subject.service.name)
+    return _kept_digest(subject) is None and not _pin(subject, situation)
 
 
 def _wanted(subject: Subject, situation: Situation) -> Json:
     spec, live = subject.service.spec, subject.live
     reference = images.image(spec)
     resolution = situation.resolved.get(reference)
-    digest = situation.intent.pins.get(subject.service.name) or _kept_digest(subject)
+    digest = _pin(subject, situation) or _kept_digest(subject)
     if digest is None:
         digest = resolution.digest if resolution else ""
     image = images.pinned(reference, digest)
@@ -193,8 +215,7 @@ def _wanted(subject: Subject, situation: Situation) -> Json:
     if platforms:
         template["Placement"] = (template.get("Placement") or {}) | {"Platforms": platforms}
     wanted = spec | {"TaskTemplate": template}
-    rules = (rule for rule in situation.application.ignore_differences if rule.service in (None, subject.service.key))
-    return fields.keep_live(wanted, live.spec, [name for rule in rules for name in rule.fields]) if live else wanted
+    return fields.keep_live(wanted, live.spec, _ignored(subject, situation)) if live else wanted
 
 
 def _fresh_progress(subject: Subject, situation: Situation, wanted: Json) -> Progress:
@@ -212,7 +233,7 @@ def _fresh_progress(subject: Subject, situation: Situation, wanted: Json) -> Pro
     )
 
 
-def _rolled_back_since(progress: Progress, live: LiveService) -> bool:
+def rolled_back_since(progress: Progress, live: LiveService) -> bool:
     return progress.state != "converged" and live.rolled_back_by_swarm and live.update.mark != progress.update
 
 
@@ -240,7 +261,8 @@ def _rollout(progress: Progress | None, subject: Subject, health: ServiceHealth)
         return "failed", f"Swarm rolled the update back{cause}"
     if health.state == "missing" or (health.state == "degraded" and not health.may_recover):
         return "failed", health.message
-    return "progressing", health.message or ("waiting for it to complete" if subject.awaited_to_complete else "")
+    waiting = "waiting for it to complete" if subject.awaited_to_complete else "something else has changed it"
+    return "progressing", health.message or waiting
 
 
 def _must_wait(progress: Progress, subject: Subject, situation: Situation) -> bool:

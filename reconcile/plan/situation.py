@@ -1,6 +1,6 @@
 """Everything that a plan is made from, besides the rendered releases."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -26,6 +26,10 @@ class Intent:
     """Marks the sync's writes, so that a retry or a fresh render is pushed once however many passes it takes."""
     requested: bool = False
     retry: bool = False
+    goes_back: bool = False
+    """It deploys something older than the tracked commit."""
+    only_follow: bool = False
+    """All has been written, and nothing more may be: what differs now is drift, and no part of the rollout."""
     pins: Mapping[str, str] = field(default_factory=dict)
     """Image digests that must run, by service name: tracked, pulled or recorded ones."""
 
@@ -54,5 +58,7 @@ class Situation:
     """By image reference."""
     credentials: Mapping[str, str] = field(default_factory=dict)
     """A keyed digest of the registry credential of each image reference that has one."""
+    spares: Callable[[Collection[str]], str] = lambda _: ""
+    """Why these undeclared releases may not be deleted, if there is a reason."""
     postponed: frozenset[str] = frozenset()
     """Services whose next correction is not yet due."""

@@ -46,7 +46,7 @@ def frontier(releases: Sequence[ReleasePlan], *, wait: bool) -> Frontier:
             if ready or release.new_revision:
                 batches.append(Batch(release, ready))
             within |= {blocked[each.key].name: blocked[each.key] for each in release.writes if each.key in blocked}
-        blockers = dict(within)
+        blockers = within | {each.name: each for release in step for each in release.deferred}
         if wait or any(release.has_work for later in steps[index + 1 :] for release in later):
             blockers |= {
                 each.name: each for release in step for each in release.services if each.rollout != "converged"

@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple, cast
 from urllib.parse import quote
 
 from reconcile.desired import NAMESPACE_LABEL, Json, Kind
@@ -18,9 +19,16 @@ from reconcile.swarm import controls
 from reconcile.swarm.engine import Engine, UnreachableError
 from reconcile.swarm.parsing import Lists, parse_node, parse_stacks, parse_volume
 
+HANG, HANG_REMEMBERED = timedelta(seconds=2), timedelta(seconds=20)
 MOST_FILTERS = 50
 MOUNTS = Path("/proc/self/mountinfo")
 _OWN_CONTAINER = re.compile(r"/containers/([0-9a-f]{64})/\S+ /etc/(?:hostname|hosts|resolv\.conf) ")
+
+
+class _Read(NamedTuple):
+    began: datetime
+    ended: datetime
+    outcome: Snapshot | UnreachableError
 
 
 class Cluster:
@@ -29,25 +37,31 @@ class Cluster:
         self.own_writes: Counter[str] = Counter()
         """How many of the coming events about each service are echoes of our own writes."""
         self._lock = threading.Lock()
-        self._latest: tuple[datetime, Snapshot | UnreachableError] | None = None
+        self._latest: _Read | None = None
         self._network_names: dict[str, str] = {}
         self._provisional_key = secrets.token_bytes(32)
         self._own_service: str | None = None if local else ""
 
-    def snapshot(self, not_before: datetime) -> tuple[datetime, Snapshot]:
+    def snapshot(self, not_before: datetime, *, probe: bool = False) -> tuple[datetime, Snapshot]:
         """The whole swarm, and when by our clock its read began. Callers who arrive together share one read."""
-        latest = self._latest
-        if latest is None or latest[0] < not_before or isinstance(latest[1], UnreachableError):
-            asked_at = datetime.now(UTC)
+        asked_at = datetime.now(UTC)
+        if not self._serves(not_before, asked_at, probe):
             with self._lock:
-                latest = self._latest
-                # A failure is shared only with those who waited for it, so that a hang costs them one deadline.
-                if latest is None or latest[0] < (asked_at if isinstance(latest[1], UnreachableError) else not_before):
-                    latest = self._latest = self._attempt()
-        read_at, outcome = latest
+                if not self._serves(not_before, asked_at, probe):
+                    self._latest = self._attempt()
+        began, _, outcome = cast("_Read", self._latest)
         if isinstance(outcome, UnreachableError):
             raise UnreachableError(*outcome.args)
-        return read_at, outcome
+        return began, outcome
+
+    def _serves(self, not_before: datetime, asked_at: datetime, probe: bool) -> bool:
+        """A failure serves those who waited for it. After a hang only a probe tries again, so passes keep moving."""
+        if (latest := self._latest) is None:
+            return False
+        if isinstance(latest.outcome, Snapshot):
+            return latest.began >= not_before
+        hung = latest.ended - latest.began > HANG and not probe
+        return asked_at <= latest.ended + (HANG_REMEMBERED if hung else timedelta())
 
     def reread(
         self, snapshot: Snapshot, stacks: Collection[str], also: Collection[Name], kinds: Collection[Kind]
@@ -96,12 +110,13 @@ class Cluster:
                 return self.engine.read("/tasks", service=ids) if ids else []
         return [task for stack in before for task in self.engine.read("/tasks", label=_in(stack.name))]
 
-    def _attempt(self) -> tuple[datetime, Snapshot | UnreachableError]:
+    def _attempt(self) -> _Read:
         began = datetime.now(UTC)
         try:
-            return began, self._read()
+            outcome: Snapshot | UnreachableError = self._read()
         except UnreachableError as error:
-            return datetime.now(UTC), error
+            outcome = error
+        return _Read(began, datetime.now(UTC), outcome)
 
     def _read(self) -> Snapshot:
         engine = self.engine

@@ -17,7 +17,7 @@ from reconcile.errors import ReconcileError
 from seams.swarms import Endpoint
 
 OLDEST_API, NEWEST_API = (1, 41), (1, 52)
-DEADLINE = 30
+DEADLINE, PING_DEADLINE = 30, 4
 _TRANSPORT_ERRORS = (urllib3.exceptions.HTTPError, OSError)
 _OVERTAKEN = re.compile("update out of sequence|not found|name conflicts|already exists|AlreadyExists")
 
@@ -43,15 +43,15 @@ class Engine:
         self.host = endpoint.host
         self.skew = timedelta()
         self._version: tuple[int, ...] | None = None
+        if self.host.startswith("ssh://"):
+            raise UnreachableError("DOCKER_HOST cannot be an ssh:// address; forward the socket, or use a swarms file")
         try:
             tls = endpoint.tls and docker.TLSConfig(
                 client_cert=(endpoint.tls.cert, endpoint.tls.key) if endpoint.tls.cert and endpoint.tls.key else None,
                 ca_cert=endpoint.tls.ca,
                 verify=endpoint.tls.verify,
             )
-            client = docker.APIClient(
-                self.host, version="1.41", tls=tls or False, use_ssh_client=True, max_pool_size=16
-            )
+            client = docker.APIClient(self.host, version="1.41", tls=tls or False, max_pool_size=16)
         except docker.errors.DockerException as error:
             raise UnreachableError(f"cannot use the Docker Engine at {self.host}: {error}") from None
         # The SDK opens a pool, and so a connection, for each distinct URL. One pool is several times faster.
@@ -69,7 +69,7 @@ class Engine:
 
     def negotiate(self) -> tuple[int, ...]:
         with self._reaching():
-            reply = self._pool.urlopen("GET", "/_ping", retries=False, timeout=DEADLINE)
+            reply = self._pool.urlopen("GET", "/_ping", retries=False, timeout=PING_DEADLINE)
         spoken = re.fullmatch(r"(\d+)\.(\d+)", reply.headers.get("Api-Version", ""))
         if not spoken or (version := (int(spoken[1]), int(spoken[2]))) < OLDEST_API:
             raise UnreachableError(f"{self.host} is not a Docker Engine of version 20.10 or newer")

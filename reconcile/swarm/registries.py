@@ -2,9 +2,9 @@
 
 import base64
 import threading
-import time
 from collections.abc import Mapping
 from concurrent.futures import Future
+from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
 import orjson
@@ -15,8 +15,8 @@ from reconcile.swarm.engine import Engine, RefusedError, UnreachableError
 
 NO_CREDENTIAL = base64.urlsafe_b64encode(b"{}").decode()
 DEADLINE = 5
-SHARED_FOR = 3
-"""Seconds for which one answer serves every application that names the image."""
+KEPT_FOR = timedelta(seconds=9)
+"""Less than the shortest interval, at which tracked tags are asked about again."""
 _DOCKER_HUB = frozenset({"docker.io", "index.docker.io", "registry-1.docker.io"})
 
 
@@ -58,15 +58,15 @@ class Resolver:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._lock = threading.Lock()
-        self._answers: dict[tuple[str, str], tuple[float, Future[Resolution | None]]] = {}
+        self._answers: dict[tuple[str, str], tuple[datetime, Future[Resolution | None]]] = {}
 
-    def resolve(self, image: str, auth: str | None, *, afresh: bool = False) -> Resolution | None:
-        """None if the registry says that the tag does not exist."""
-        key, now = (image, auth or NO_CREDENTIAL), time.monotonic()
+    def resolve(self, image: str, auth: str | None, not_before: datetime) -> Resolution | None:
+        """None if the registry says that the tag does not exist. Passes with a common cause share one answer."""
+        key, now = (image, auth or NO_CREDENTIAL), datetime.now(UTC)
         with self._lock:
-            self._answers = {key: kept for key, kept in self._answers.items() if now < kept[0] or not kept[1].done()}
-            if asking := afresh or key not in self._answers:
-                self._answers[key] = (now + SHARED_FOR, Future())
+            self._answers = {key: kept for key, kept in self._answers.items() if now < kept[0] + KEPT_FOR}
+            if asking := key not in self._answers or self._answers[key][0] < not_before:
+                self._answers[key] = (now, Future())
             answer = self._answers[key][1]
         if asking:
             try:

@@ -5,9 +5,11 @@ import yaml
 
 from companion.swarms.configuration import Swarms
 from companion.swarms.registry import FileRegistry
+from devtools.proxy import Proxy
 from reconcile.swarm.engine import Engine, UnreachableError
 from seams.swarms import Endpoint, Node, Target, Tls
 from tests.support.controller import application
+from tests.support.git_servers import HangingServer
 from tests.support.manifests import container, idle, stack
 from tests.support.remote_engines import certificates, over_ssh, over_tls
 from tests.support.swarm import NAMESPACE, Swarm
@@ -104,3 +106,28 @@ def test_an_endpoint_that_leads_to_another_node_is_not_used(drained_swarm):
     assert registry.node_endpoint(Node("", own_id, "node1")) == Endpoint(drained_swarm.host)
     assert registry.node_endpoint(Node("", "another", "node1")) is None
     assert registry.node_endpoint(Node("edge", own_id, "node1")) is None
+
+
+def test_a_swarm_that_never_answers_delays_no_other(own_controller, repository, name, tmp_path):
+    with HangingServer() as silent:
+        reach = {"host": f"tcp://127.0.0.1:{silent.port}", "tls": certificates(tmp_path / "tls")[0]}
+        controller = start(own_controller, swarms=[{"name": "silent", **reach}])
+        repository.commit({"stack.yml": stack(web=idle())})
+        stuck = [application(f"stuck{index}", repository, destination={"swarm": "silent"}) for index in range(12)]
+        controller.declare(*stuck, application(name, repository))
+        controller.settled(name, timeout=25)
+
+
+def test_a_release_that_is_declared_under_another_name_of_its_swarm_is_not_swept(
+    own_controller, swarm, repository, name
+):
+    with Proxy(swarm.host) as alias:
+        controller = start(own_controller, swarms=[{"name": "alias", "host": alias.host}])
+        repository.commit({"stack.yml": stack(web=idle())})
+        controller.declare(application(name, repository), application(f"{name}-gone", repository))
+        controller.settled(name)
+        controller.settled(f"{name}-gone")
+        keys = {"compose": {"release": name}, "destination": {"swarm": "alias"}, "policy": {"automated": False}}
+        controller.declare(application("renamed", repository, **keys), without=[name, f"{name}-gone"])
+        eventually(lambda: controller.get("status")["appSet"].get("pruned") == [f"{name}-gone"])
+        assert list(swarm.services(name)) == ["web"]

@@ -6,7 +6,8 @@ import gzip
 import yaml
 
 from tests.support.controller import application
-from tests.support.manifests import container, idle, stack
+from tests.support.manifests import NOWHERE, container, idle, job, stack
+from tests.support.waiting import eventually
 
 CHART = {"chart": {"path": "chart"}}
 RELEASES = {"releaseFile": "releases.yaml"}
@@ -148,6 +149,71 @@ def test_a_release_that_the_go_controller_recorded_is_taken_over_with_no_write(c
     controller.refresh(name)
     controller.settled(name)
     assert container(swarm.services(name)["web"])["User"] == "8"
+
+
+def test_a_chart_that_renders_differently_keeps_its_values_through_a_barrier_a_rename_and_drift(
+    controller, swarm, repository, name, tmp_path
+):
+    migrate = job("test -e /gate/open", hostname="h{{ randAlphaNum 9 }}", volumes=[f"{tmp_path}:/gate"])
+    web = idle(hostname="h{{ randAlphaNum 9 }}", depends_on={"migrate": {"condition": "service_healthy"}})
+    migrate["deploy"] = {"mode": "replicated-job", "restart_policy": {"delay": "300ms"}}
+    repository.commit(chart(stack(migrate=migrate, web=web)))
+    keys = {
+        "source": {"chart": {"path": "chart", "release": name}},
+        "allow": {"hostPaths": [str(tmp_path)]},
+        "driftDetection": "live",
+    }
+    controller.declare(application(name, repository, **keys))
+    eventually(lambda: "sync-failed" in controller.events(name))
+    controller.refresh(name)
+    (tmp_path / "open").touch()
+    controller.settled(name)
+    (record,) = swarm.records(name)
+    recorded = yaml.safe_load(payload(record)["manifest"])["services"]["web"]["hostname"]
+
+    controller.declare(application(f"{name}-new", repository, **keys), without=[name])
+    controller.refresh(f"{name}-new")
+    swarm.docker("service", "update", "-d", "--hostname", "edited", f"{name}_web")
+    eventually(lambda: container(swarm.services(name)["web"])["Hostname"] == recorded)
+    assert "PreviousSpec" not in swarm.services(name)["migrate"]
+
+
+def two_waves(name, **values):
+    """Releases named after the keywords, a wave each, with a user and a number of tasks that never start."""
+    text = stack(app=idle(user="{{ .Values.user }}", deploy=NOWHERE)).replace(
+        "replicas: 0", "replicas: {{ .Values.tasks }}"
+    )
+    entries = [
+        {"name": f"{name}-{key}", "chart": "./chart", "values": [f"{key}.yaml"], "wave": wave}
+        for wave, key in enumerate(values)
+    ]
+    files = {f"{key}.yaml": f"{{user: {user}, tasks: {tasks}}}" for key, (user, tasks) in values.items()}
+    return chart(text) | files | {"releases.yaml": yaml.safe_dump({"releases": entries})}
+
+
+def test_a_wave_that_is_reverted_while_it_waits_is_never_deployed(controller, swarm, repository, name):
+    repository.commit(two_waves(name, a=(1, 0), b=(1, 0)))
+    controller.declare(application(name, repository, source=RELEASES))
+    controller.settled(name)
+    written = swarm.versions(f"{name}-b")
+    for b in ((666, 0), (1, 0)):
+        repository.commit(two_waves(name, a=(2, 1), b=b))
+        controller.refresh(name)
+    swarm.docker("service", "scale", "-d", f"{name}-a_app=0")
+    controller.settled(name)
+    assert swarm.versions(f"{name}-b") == written
+
+
+def test_a_sync_that_a_person_replaced_is_not_resumed(controller, swarm, repository, name):
+    repository.commit(two_waves(name, a=(1, 0), b=(1, 1)))
+    controller.declare(application(name, repository, source=RELEASES, policy={"automated": False, "wait": True}))
+    controller.ask(name, "sync")
+    eventually(lambda: swarm.services(f"{name}-b"))
+    repository.commit(two_waves(name, a=(2, 0)))
+    assert controller.do(name, "sync")["state"] == "succeeded"
+    controller.refresh(name)
+    assert container(swarm.services(f"{name}-a")["app"])["User"] == "2"
+    assert swarm.records(f"{name}-b")[0]["Spec"]["Labels"]["com.swarmcli.status"] == "failed"
 
 
 def payload(record):

@@ -107,3 +107,10 @@ def test_ciphertext_is_never_deployed(swarm, name, deploy):
     status = deploy(text, {"key.age": "-----BEGIN AGE ENCRYPTED FILE-----\nAAAA\n"})
     assert "key.age is encrypted with age" in status["error"]
     assert swarm.versions(name) == {}
+
+
+def test_a_refusal_that_quotes_secret_material_is_masked(controller, name, deploy):
+    (controller.secrets / name).write_text("FOLDER=hunter2\n")
+    status = deploy(stack(web=idle(volumes=["/srv/${FOLDER}:/x"])), compose={"envSecrets": [name]})
+    assert "/srv/[secret]" in status["error"]
+    assert "hunter2" not in repr([controller.refresh(name), controller.diff(name)])

@@ -136,7 +136,7 @@ def test_every_flag_of_service_update_is_reported_under_its_field_and_corrected(
 
     top = {"configs": {"a": {"content": "a"}}, "secrets": {"a": {"file": "a"}}, "networks": {"spare": None}}
     services = {f"s{index}": idle(**BASE) for index in range(len(EDITS))}
-    deploy(stack(top, **services), {"a": "a"}, driftDetection="live", policy={"automated": False})
+    deploy(stack(top, **services), {"a": "a password"}, driftDetection="live", policy={"automated": False})
     assert controller.do(name, "sync")["state"] == "succeeded"
     swarm.api.create_config(name, b"b")
     swarm.api.create_secret(name, b"b")

@@ -1,9 +1,10 @@
 """What a person can ask for."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.controller import application
-from tests.support.manifests import container, idle, service, stack
+from tests.support.manifests import NOWHERE, container, idle, service, stack
 from tests.support.waiting import eventually
 
 
@@ -104,3 +105,50 @@ def test_an_application_is_fetched_on_its_own_interval(controller, swarm, reposi
     deploy(stack(web=idle(user="1")), policy={"interval": "10s"})
     repository.commit({"stack.yml": stack(web=idle(user="2"))})
     eventually(lambda: user(swarm, name) == "2", timeout=30)
+
+
+def test_a_sync_under_a_new_name_keeps_the_suspension(controller, swarm, repository, name):
+    older = repository.commit({"stack.yml": stack(web=idle(user="1"))})
+    repository.commit({"stack.yml": stack(web=idle(user="2"))})
+    controller.declare(application(name, repository))
+    controller.settled(name)
+    controller.do(name, "suspend")
+    controller.declare(application(f"{name}-new", repository, compose={"release": name}), without=[name])
+    controller.do(f"{name}-new", "sync", revision=older)
+    assert (controller.refresh(f"{name}-new").get("suspended"), user(swarm, name)) == (True, "1")
+
+
+def test_declaring_anothers_release_gives_no_right_to_resume_it(controller, repository, name, deploy):
+    chart = {"c/Chart.yaml": "name: c\nversion: 1.0.0", "c/templates/stack.yaml": stack(web=idle())}
+    deploy(stack(web=idle()), chart | {"r.yaml": f"releases: [{{name: {name}, chart: ./c}}]"})
+    controller.do(name, "suspend")
+    controller.declare(application(f"{name}-rival", repository, source={"releaseFile": "r.yaml"}))
+    controller.refresh(f"{name}-rival")
+    controller.do(f"{name}-rival", "resume")
+    assert controller.refresh(name)["suspended"]
+
+
+def test_a_rollback_passes_over_a_revision_that_never_came_up(controller, swarm, name, deploy):
+    deploy(stack(web=idle(user="1")))
+    controller.settled(name)
+    for stuck in "23":
+        deploy(stack(web=service(user=stuck, deploy=NOWHERE)))
+    assert (controller.do(name, "rollback")["state"], user(swarm, name)) == ("succeeded", "1")
+
+
+def test_a_rollback_leaves_an_image_that_someone_else_owns(controller, swarm, name, deploy):
+    ours, theirs = f"tiny:1@sha256:{'a' * 64}", f"tiny:2@sha256:{'b' * 64}"
+    deploy(stack(web=idle(image=ours, user="1")), ignoreDifferences=[{"fields": ["image"]}])
+    swarm.docker("service", "update", "-d", "--no-resolve-image", "--image", theirs, f"{name}_web")
+    deploy(stack(web=idle(image=ours, user="2")))
+    controller.settled(name)
+    assert (controller.do(name, "rollback")["state"], user(swarm, name)) == ("succeeded", "1")
+    assert container(swarm.services(name)["web"])["Image"] == theirs
+
+
+def test_syncs_that_arrive_together_all_get_their_fetch(controller, repository, name):
+    repository.commit({"stack.yml": stack(web=idle())})
+    names = [f"{name}-{number}" for number in range(12)]
+    controller.declare(*(application(each, repository, policy={"automated": False}) for each in names))
+    with ThreadPoolExecutor(len(names)) as pool:
+        assert {done["state"] for done in pool.map(lambda each: controller.do(each, "sync"), names)} == {"succeeded"}

@@ -8,7 +8,7 @@ import yaml
 from devtools.proxy import Proxy
 from tests.support.controller import application
 from tests.support.git import Repository
-from tests.support.manifests import idle, service, stack
+from tests.support.manifests import NOWHERE, idle, service, stack
 from tests.support.waiting import eventually
 
 NAMESPACE = "com.docker.stack.namespace"
@@ -233,3 +233,67 @@ def test_a_prune_that_is_cut_short_by_a_failed_read_or_a_kill_resumes(pruning, s
         pruning.start()
         eventually(lambda: app_set(pruning).get("pruned") == [name])
         assert (swarm.versions(name), volumes(swarm, name), swarm.versions(f"{name}-stays")) == ({}, [], stays)
+
+
+def test_nothing_is_pruned_after_a_sync_that_timed_out(controller, swarm, name, deploy):
+    deploy(stack(old=idle()), policy=EVERYTHING | {"wait": True, "timeout": "2s"})
+    controller.settled(name)
+    deploy(stack(new=service(deploy=NOWHERE)))
+    eventually(lambda: "sync-failed" in controller.events(name))
+    controller.refresh(name)
+    assert sorted(swarm.services(name)) == ["new", "old"]
+
+
+def test_a_suspension_stops_a_prune_that_has_begun(controller, swarm, name, deploy):
+    old = service(stop_grace_period="4s", networks=["extra"])
+    deploy(stack({"networks": {"extra": None}}, web=idle(), old=old), policy=EVERYTHING)
+    controller.settled(name)
+    deploy(stack(web=idle()))
+    controller.do(name, "suspend")
+    eventually(lambda: not swarm.running(name))
+    controller.refresh(name)
+    assert len(swarm.networks(name)) == 2
+
+
+def test_a_slip_in_the_destination_is_no_departure(pruning, swarm, repository, name):
+    pruning.declare(
+        application(name, repository, files=["stays.yml"]), application(f"{name}-gone", repository, files=["stays.yml"])
+    )
+    pruning.start().settled(name)
+    pruning.settled(f"{name}-gone")
+    written = swarm.versions(name)
+
+    pruning.declare(application(name, repository, destination={"swarm": "slip"}), without=[f"{name}-gone"])
+    eventually(lambda: app_set(pruning).get("pruneHeldBy") == [name])
+    renamed = application("renamed", repository, compose={"release": name}, destination={"swarm": "slip"})
+    pruning.declare(renamed, without=[name])
+    eventually(lambda: app_set(pruning).get("pruneHeldBy") == ["renamed"])
+    assert swarm.versions(name) == written
+
+
+def test_prune_first_is_held_up_by_neither_an_unrelated_commit_nor_a_network_in_use(
+    controller, swarm, repository, name, deploy
+):
+    text = stack({"networks": {"default": {"attachable": True}}}, web=service(stop_grace_period="3s"))
+    policy = {"prune": True, "pruneFirst": True}
+    deploy(text, policy=policy)
+    controller.settled(name)
+    visitor = swarm.docker("run", "-d", "--network", f"{name}_default", "tiny:1").stdout.strip()
+    deploy(text, policy=policy, compose={"release": f"{name}-new"})
+    eventually(lambda: not swarm.services(name))
+    deploy(text, {"README": "unrelated"})
+    eventually(lambda: swarm.services(f"{name}-new"))
+    swarm.docker("rm", "-f", visitor)
+
+
+def test_a_rollback_past_a_new_release_leaves_it_running_even_with_prune_first(controller, swarm, repository, name):
+    repository.commit(chart(stack(web=idle(user="1"))) | {"r.yaml": releases(f"{name}-a")})
+    controller.declare(
+        application(name, repository, source={"releaseFile": "r.yaml"}, policy={"prune": True, "pruneFirst": True})
+    )
+    controller.settled(name)
+    commit = repository.commit(chart(stack(web=idle(user="2"))) | {"r.yaml": releases(f"{name}-a", f"{name}-b")})
+    controller.refresh(name)
+    controller.settled(name, revision=commit)
+    assert controller.do(name, "rollback")["state"] == "succeeded"
+    assert list(swarm.services(f"{name}-b")) == ["web"]

@@ -6,11 +6,10 @@ import signal
 import pytest
 
 from tests.support.controller import application
-from tests.support.manifests import container, guarded, idle, job, service, stack
+from tests.support.manifests import NOWHERE, container, guarded, idle, job, service, stack
 from tests.support.waiting import eventually
 
 AFTER_MIGRATION = {"migrate": {"condition": "service_completed_successfully"}}
-NOWHERE = {"placement": {"constraints": ["node.labels.moon == yes"]}}
 
 
 def last_sync(status):
@@ -186,3 +185,12 @@ def test_a_stack_that_is_removed_comes_back_at_once(controller, swarm, name, dep
     swarm.docker("stack", "rm", name)
     assert "error" not in controller.do(name, "sync")
     assert len(swarm.running(name)) == 1
+
+
+def test_a_hand_edit_does_not_turn_a_stuck_rollout_into_a_success(controller, swarm, name, deploy):
+    deploy(stack(web=service(deploy=NOWHERE)), policy={"automated": False, "timeout": "4s"}, driftDetection="live")
+    operation = controller.ask(name, "sync")
+    controller.outcome(name, operation, states=["rolling-out", "failed"])
+    swarm.docker("service", "update", "-d", "--label-add", "by=hand", f"{name}_web")
+    assert "no suitable node" in controller.outcome(name, operation)["error"]
+    assert "by" in swarm.services(name)["web"]["Spec"]["Labels"]

@@ -2,6 +2,8 @@
 
 import yaml
 
+NOWHERE = {"placement": {"constraints": ["node.labels.moon == yes"]}}
+
 
 def service(**keys):
     """One that stays running, and stops at once when told to."""

@@ -8,10 +8,11 @@ from cdproject.cli.screen import Screen, harmless
 from cdproject.cli.views.diff import changed_lines, show_diff
 from cdproject.cli.views.words import counted, heading, short
 from reconcile.offline.changes import Change, Comparison
-from reconcile.status import Diff, ReleaseDiff, Status
+from reconcile.status import Diff, ReleaseDiff, unobserved
 
 _EFFECTS = {"none": "changes with no restart", "start": "starts", "restart": "**restarts**", "rerun": "**runs again**"}
-_NO_NEWS: Status = {"sync": {"state": "synced"}, "health": {"state": "unknown", "services": {"healthy": 0, "total": 0}}}
+_NO_NEWS = unobserved()
+_NO_NEWS["sync"]["state"] = "synced"
 
 
 def show_text(screen: Screen, comparison: Comparison, context: int) -> None:
