@@ -31,6 +31,8 @@ def start(run: Pass, operation: Operation) -> None:
     if operation.kind in DEPLOYING:
         run.announce("sync-started", revision=operation.revision)
     with transaction.atomic():
+        # Or a pass that stalled past its turn would leave a sync of an old commit, for the next pass to resume.
+        run.turn.renew()
         if operation.pk is None:
             run.operations.append(operation)
             Application.objects.filter(name=run.row.name).update(busy=True)
