@@ -1,13 +1,18 @@
 """Claims, turns and leases, on the real database."""
 
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.utils import timezone
 
 from reconcile import schedule
-from reconcile.models import Lease, Repository
+from reconcile.models import Application, Lease, Operation, Repository
+from reconcile.passes import operations
+from reconcile.passes.context import Pass
 from reconcile.schedule import Turn, TurnLostError
+from tests.support.controller import application
+from tests.support.web import observed
 
 pytestmark = pytest.mark.django_db
 
@@ -77,6 +82,18 @@ def test_a_worker_that_stalls_past_its_turn_can_neither_write_nor_record(rows):
     assert not stalled.finish(timezone.now(), url="stale")
     assert successor.finish(timezone.now(), url="fresh")
     assert rows.get().url == "fresh"
+
+
+def test_a_pass_that_stalls_past_its_turn_leaves_no_sync_for_another_to_resume():
+    observed("shop", spec=application("shop", SimpleNamespace(url="/git/shop")))
+    stalled = Pass(Turn.take(Application, "shop"))
+    stalled.turn._renewed_at = long_ago = timezone.now() - HOUR
+    Application.objects.update(held_until=long_ago, due_at=long_ago)
+    assert Turn.take(Application, "shop").finish(timezone.now())
+
+    with pytest.raises(TurnLostError):
+        operations.start(stalled, Operation(application=stalled.row, kind=Operation.Kind.SYNC))
+    assert not Operation.objects.exists()
 
 
 def test_a_release_has_one_writer_and_leases_are_all_or_nothing(rows):
