@@ -1,5 +1,6 @@
 """A worker process: a Celery worker for each queue, each on a thread and with a pool of its own."""
 
+import gc
 import logging
 import threading
 from collections.abc import Callable
@@ -28,6 +29,9 @@ def start(threads: Threads) -> Callable[[], None]:
     """Returns what stops them."""
     prepare()
     controllers = [_start_one(threads, queue, size) for queue, size in POOLS.items()]
+    # A snapshot of a swarm is a great many small objects, and each one read would set off several full collections.
+    gc.freeze()
+    gc.set_threshold(50_000)
     threads.run("heartbeat", heartbeat.keep_beating)
     return partial(_stop, controllers)
 

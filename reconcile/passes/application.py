@@ -163,7 +163,7 @@ def _record(run: Pass, findings: Report | None) -> None:
     values: dict[str, Any] = {"status": findings.status, "detail_digest": digest_of(detail)}
     values |= _declaration(run) | {"fingerprints": _fingerprints(run, findings) if observed else {"": ""}}
     values["failures"], due_at = _next_turn(run, now, observed)
-    values["memo"] = run.memo
+    values |= {"memo": run.memo, "compared_with": row.commit}
     changes = {name: value for name, value in values.items() if value != getattr(row, name)}
     changes |= {
         "observed_at": now,
@@ -193,7 +193,7 @@ def _record(run: Pass, findings: Report | None) -> None:
 def _declaration(run: Pass) -> dict[str, Any]:
     if not run.rendering:
         return {}
-    values: dict[str, Any] = {"inputs": sorted(run.rendering.versions)}
+    values: dict[str, Any] = {"inputs": run.rendering.versions}
     if (declaration := run.declaration).known:
         declared = {"releases": sorted(declaration.releases), "volumes": sorted(declaration.volumes)}
         values |= {"declared": declared, "declared_for": run.row.version}

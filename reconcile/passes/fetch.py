@@ -1,91 +1,132 @@
 """One fetch for every application on a repository."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
-from datetime import datetime, timedelta
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any
 
 from django.db import transaction
+from django.db.models import F, Func, JSONField, Min, QuerySet, Value
+from django.db.models.functions import Concat
 from django.utils import timezone
 
 from reconcile import schedule
 from reconcile.models import Application, AppSet, Operation, Repository
 from reconcile.passes.holds import FIRST_RETRY
+from reconcile.passes.renders import inputs_unchanged
 from reconcile.passes.runtime import runtime
 from reconcile.requests import NEED_A_FETCH
 from reconcile.schedule import Turn
 from reconcile.sources.mirrors import GitError, Remote
 
-
-class Follower(NamedTuple):
-    name: str
-    revision: str
-    interval: timedelta
-    commit: str
-    fetch_error: str
-    fetched_at: datetime | None
-    inputs: list[str]
+Outcomes = Mapping[str, str | GitError]
 
 
 def fetch(turn: Turn[Repository]) -> None:
     repository, shared = turn.row, runtime()
     followers = Application.objects.filter(repository=repository)
-    remote, revisions = (
-        Remote(repository.url, repository.credentials or None),
-        set(followers.values_list("revision", flat=True)),
-    )
+    remote = Remote(repository.url, repository.credentials or None)
+    intervals = dict(followers.order_by().values_list("revision").annotate(Min("interval")))
     try:
-        commits, failures = shared.mirrors.fetch(remote, revisions) if revisions else {}, 0
+        outcomes, failures = shared.mirrors.fetch(remote, intervals) if intervals else {}, 0
     except GitError as error:
-        commits, failures = dict.fromkeys(revisions, error), repository.failures + 1
+        outcomes, failures = dict.fromkeys(intervals, error), repository.failures + 1
     if shared.stopping.is_set():
         return
-    rows = [Follower(*row) for row in followers.filter(revision__in=revisions).values_list(*Follower._fields)]
-    urgent, routine = _sort(remote, rows, commits)
-    interval = min((row.interval for row in rows), default=shared.options.reconcile_interval)
-    due_at = timezone.now() + (schedule.backoff(FIRST_RETRY, failures) if failures else interval)
     asked = Operation.objects.filter(state=Operation.State.REQUESTED, application__repository=repository)
+    _carry_forward(remote, followers, outcomes, _announce(turn, remote, followers, outcomes, asked))
+    interval = min(intervals.values(), default=shared.options.reconcile_interval)
+    due_at = timezone.now() + (schedule.backoff(FIRST_RETRY, failures) if failures else interval)
+    # A request that came as this fetch began is owed one of its own.
+    owed = asked.filter(kind__in=NEED_A_FETCH, requested_at__gt=turn.started_at).exists()
     with transaction.atomic():
-        # A request that came as this fetch began is owed one of its own.
-        if asked.filter(kind__in=NEED_A_FETCH, requested_at__gt=turn.started_at).exists():
-            due_at = timezone.now()
-        if not turn.finish(due_at, failures=failures):
-            return
-        for revision, outcome in commits.items():
-            result = (
-                {"fetch_error": str(outcome)}
-                if isinstance(outcome, GitError)
-                else {"fetch_error": "", "commit": outcome}
-            )
-            followers.filter(revision=revision).update(fetched_at=turn.started_at, **result)
-        schedule.trigger(
-            followers.filter(name__in=[*urgent, *asked.values_list("application", flat=True)]), urgent=True
-        )
-        schedule.trigger(followers.filter(name__in=routine))
+        turn.finish(timezone.now() if owed else due_at, failures=failures)
         location = shared.options.app_set
-        if remote.url == location.repository and isinstance(commit := commits.get(location.revision), str):
+        if remote.url == location.repository and isinstance(commit := outcomes.get(location.revision), str):
             schedule.trigger(AppSet.objects.filter(error="", holder="").exclude(revision=commit))
 
 
-def _sort(remote: Remote, rows: list[Follower], commits: dict[str, str | GitError]) -> tuple[list[str], list[str]]:
-    """Applications whose inputs changed go before the others that have news."""
-    urgent, routine = [], []
-    changed: dict[tuple[str, str], frozenset[str]] = defaultdict(frozenset)
-    for row in rows:
-        outcome = commits[row.revision]
-        moved = isinstance(outcome, str) and outcome != row.commit
-        if moved and row.commit and isinstance(outcome, str) and (row.commit, outcome) not in changed:
-            changed[row.commit, outcome] = _changed(remote, row.commit, outcome)
-        error = "" if isinstance(outcome, str) else str(outcome)
-        if moved and not changed[row.commit, str(outcome)].isdisjoint(row.inputs):
-            urgent.append(row.name)
-        elif moved or error != row.fetch_error or row.fetched_at is None:
-            routine.append(row.name)
-    return urgent, routine
+def _announce(
+    turn: Turn[Repository],
+    remote: Remote,
+    followers: QuerySet[Application],
+    outcomes: Outcomes,
+    asked: QuerySet[Operation],
+) -> set[str]:
+    """Save what each revision resolved to, and return who was woken.
+
+    Applications whose files changed, or that a person waits for, go first.
+    """
+    changed, urgent, routine = cache(partial(_changed, remote)), [], []
+    columns = ("name", "revision", "commit", "fetch_error", "fetched_at", "inputs")
+    for name, revision, commit, error, fetched_at, inputs in followers.values_list(*columns):
+        if (outcome := outcomes.get(revision)) is None:
+            continue
+        moved = isinstance(outcome, str) and outcome != commit
+        if moved and commit and not changed(commit, outcome).isdisjoint(inputs):
+            urgent.append(name)
+        elif fetched_at is None or error != ("" if isinstance(outcome, str) else str(outcome)):
+            routine.append(name)
+    with transaction.atomic():
+        turn.renew()
+        for revision, outcome in outcomes.items():
+            result = (
+                {"fetch_error": "", "commit": outcome} if isinstance(outcome, str) else {"fetch_error": str(outcome)}
+            )
+            followers.filter(revision=revision).update(fetched_at=turn.started_at, **result)
+        urgent += asked.values_list("application", flat=True)
+        schedule.trigger(followers.filter(name__in=urgent), urgent=True)
+        schedule.trigger(followers.filter(name__in=routine))
+    return {*urgent, *routine}
+
+
+def _carry_forward(remote: Remote, followers: QuerySet[Application], outcomes: Outcomes, woken: set[str]) -> None:
+    """An application that was in sync, and none of whose inputs changed, is in sync with the new commit too.
+
+    A pass would render, plan and report exactly what the last one did. The watch compares the swarm's side.
+    """
+    for revision, commit in outcomes.items():
+        if isinstance(commit, GitError):
+            continue
+        current = followers.filter(revision=revision, commit=commit).exclude(name__in=woken)
+        behind = current.exclude(compared_with=commit)
+        unaffected: dict[str, list[str]] = defaultdict(list)
+        columns = ("name", "compared_with", "inputs", "declared", "fingerprints")
+        with suppress(GitError):
+            version = cache(runtime().mirrors.files(remote, commit).version)
+            for name, old, inputs, declared, stacks in behind.values_list(*columns):
+                # Whether an undeclared release may be pruned depends on the commit itself.
+                if inputs and stacks.keys() == set(declared.get("releases", ())) and inputs_unchanged(inputs, version):
+                    unaffected[old].append(name)
+        with transaction.atomic():
+            for old, names in unaffected.items():
+                _move_on(behind.filter(name__in=names), old, commit)
+            schedule.trigger(behind)
+
+
+def _move_on(rows: QuerySet[Application], old: str, new: str) -> None:
+    def version(commit: str) -> Concat:
+        return Concat(Value(f"{commit}/"), F("spec_digest"))
+
+    in_sync = rows.filter(holder="", declared_for=version(old), status__sync__state="synced")
+    in_sync.exclude(status__has_key="error").update(
+        status=_WithRevision("status", Value(new)), compared_with=new, declared_for=version(new)
+    )
+
+
+class _WithRevision(Func):
+    """A status with another `sync.revision`."""
+
+    function, arg_joiner, output_field = "json_set", ", '$.sync.revision', ", JSONField()
+
+    def as_postgresql(self, compiler: Any, connection: Any, **_: Any) -> Any:
+        template, joiner = "jsonb_set(%(expressions)s::text))", ", '{sync,revision}', to_jsonb("
+        return self.as_sql(compiler, connection, template=template, arg_joiner=joiner)
 
 
 def _changed(remote: Remote, old: str, new: str) -> frozenset[str]:
-    """The changed files, and every folder above them."""
+    """The changed files, and every folder above them. It misses changes behind symlinks, so it only sets the order."""
     with suppress(GitError):
         paths = runtime().mirrors.changed_paths(remote, old, new)
         return paths | {path[:index] for path in paths for index, character in enumerate(path) if character == "/"}

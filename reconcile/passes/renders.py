@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from reconcile.appset.types import Source
@@ -31,6 +31,10 @@ class Rendering:
     releases: tuple[Release, ...] = ()
     error: InputError | None = None
     expires_at: float = math.inf
+
+
+def inputs_unchanged(seen: Mapping[str, str | None], version: Callable[[str], str | None]) -> bool:
+    return all(version(path) == was for path, was in seen.items())
 
 
 class Renders:
@@ -71,10 +75,7 @@ class Renders:
             return False
         if any(self._peek(name) != data for name, data in kept.mounted.items()):
             return False
-        if kept.commit == commit:
-            return True
-        version = files().version
-        return all(version(path) == seen for path, seen in kept.versions.items())
+        return kept.commit == commit or inputs_unchanged(kept.versions, files().version)
 
     def _peek(self, name: str) -> bytes | None:
         try:

@@ -3,7 +3,6 @@
 import re
 import secrets
 import threading
-from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
@@ -34,8 +33,8 @@ class _Read(NamedTuple):
 class Cluster:
     def __init__(self, engine: Engine, *, local: bool) -> None:
         self.engine = engine
-        self.own_writes: Counter[str] = Counter()
-        """How many of the coming events about each service are echoes of our own writes."""
+        self.written_at: dict[str, datetime] = {}
+        """When this process last wrote each service, by the Engine's clock."""
         self._lock = threading.Lock()
         self._latest: _Read | None = None
         self._network_names: dict[str, str] = {}

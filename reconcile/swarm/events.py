@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 import orjson
 
@@ -12,6 +13,7 @@ from reconcile.errors import ReconcileError
 from reconcile.swarm.cluster import Cluster
 
 QUIET_SECONDS = 300
+ECHO = timedelta(milliseconds=200)
 _FILTERS = {"type": ["service", "container", "node"], "event": ["create", "update", "remove", "start", "die"]}
 
 log = logging.getLogger(__name__)
@@ -25,6 +27,7 @@ class Listener(threading.Thread):
     ) -> None:
         super().__init__(name="docker-events", daemon=True)
         self._cluster, self._edited, self._stirred, self._stopping = cluster, edited, stirred, stop
+        self._stirred_at = datetime.fromtimestamp(0, UTC)
 
     def run(self) -> None:
         while not self._stopping.is_set():
@@ -35,7 +38,7 @@ class Listener(threading.Thread):
     def _listen(self) -> None:
         query = {"filters": orjson.dumps(_FILTERS)}
         with self._cluster.engine.stream("GET", "/events", query=query, deadline=QUIET_SECONDS) as reply:
-            self._cluster.own_writes.clear()
+            self._cluster.written_at.clear()
             for line in reply:
                 if self._stopping.is_set():
                     return
@@ -45,12 +48,13 @@ class Listener(threading.Thread):
                     log.exception("cannot handle a Docker event")
 
     def _handle(self, event: Json) -> None:
-        attributes, echoes = event["Actor"].get("Attributes") or {}, self._cluster.own_writes
-        name = attributes.get("name", "")
-        if event["Type"] != "service" or "updatestate.new" in attributes:
-            if event["Type"] != "container" or NAMESPACE_LABEL in attributes:
-                self._stirred()
-        elif event["Action"] != "remove" and echoes[name] > 0:
-            echoes[name] -= 1
-        else:
-            self._edited(name)
+        attributes = event["Actor"].get("Attributes") or {}
+        name, at = attributes.get("name", ""), datetime.fromtimestamp(event["timeNano"] / 1e9, UTC)
+        if event["Type"] == "service" and "updatestate.new" not in attributes:
+            # Swarm follows a write with updates of its own. The watch, which a write hastens, sees any edit among them.
+            written_at = self._cluster.written_at.get(name)
+            if event["Action"] == "remove" or written_at is None or at > written_at + ECHO:
+                self._edited(name)
+        elif (event["Type"] != "container" or NAMESPACE_LABEL in attributes) and at > self._stirred_at + ECHO:
+            self._stirred_at = at
+            self._stirred()

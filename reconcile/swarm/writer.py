@@ -45,12 +45,8 @@ class Writer:
         """With no `auth`, the Engine keeps whatever credential the service has."""
         verb, path, version = ("update", f"{live.id}/update", live.version) if live else ("create", "create", None)
         name, body = spec["Name"], self._with_ids(spec, namespace)
-        self._cluster.own_writes[name] += 1
-        try:
-            self._call(verb, ("service", name), path, body, version=version, auth=auth)
-        except BaseException:
-            self._cluster.own_writes.pop(name, None)
-            raise
+        self._cluster.written_at[name] = self._cluster.engine.now()
+        self._call(verb, ("service", name), path, body, version=version, auth=auth)
 
     def delete(self, kind: Kind, object_id: str, name: str, engine: Engine | None = None) -> None:
         try:

@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+from pathlib import Path
 
 from tests.support.controller import application
 from tests.support.manifests import container, guarded, idle, service, stack
@@ -32,6 +33,23 @@ def test_a_commit_to_one_folder_leaves_the_others_untouched(controller, swarm, r
     controller.refresh(f"{name}-a")
     controller.settled(f"{name}-b", revision=commit)
     assert (swarm.versions(f"{name}-b"), controller.events(f"{name}-b")) == (before, events)
+
+
+def test_a_commit_that_changes_no_input_is_reported_as_a_pass_would_and_one_behind_a_symlink_is_deployed(
+    controller, swarm, repository, name
+):
+    repository.commit({"stack.yml": stack(web=idle(user="${WHO}")), ".env": Path("shared/env"), "shared/env": "WHO=1"})
+    controller.declare(application(name, repository), application(f"{name}-asks", repository))
+    controller.settled(name)
+    commit = repository.commit({"README": "unrelated"})
+    controller.refresh(f"{name}-asks")
+    carried = controller.settled(name, revision=commit)
+    assert carried | {"observedAt": None} == controller.refresh(name) | {"observedAt": None}
+
+    commit = repository.commit({"shared/env": "WHO=2"})
+    controller.refresh(f"{name}-asks")
+    controller.settled(name, revision=commit)
+    assert container(swarm.services(name)["web"])["User"] == "2"
 
 
 def test_an_edited_config_restarts_only_its_users_and_old_versions_go_when_no_rollback_needs_them(
