@@ -9,7 +9,7 @@ COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-ver
 export PYTHON
 export PATH := $(TOOLS)/bin:$(PATH):/usr/sbin:/sbin
 
-.PHONY: demo test lint requirements
+.PHONY: demo test bench lint requirements
 
 # Without an engine's packages, the demo offers to use the user's own swarm.
 demo: .venv/requirements.installed
@@ -22,6 +22,12 @@ test: .venv/requirements-dev.installed
 	@devtools/install-sops.sh "$(TOOLS)"
 	@$(BIN)/python -m devtools.sandbox
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
+
+bench: .venv/requirements-dev.installed
+	@devtools/install-packages.sh base swarm tests
+	@devtools/install-docker-cli.sh "$(TOOLS)"
+	@$(BIN)/python -m devtools.sandbox
+	$(BIN)/python -m benchmarks.fleet $(ARGS)
 
 lint: .venv/requirements-dev.installed
 	$(BIN)/ruff check

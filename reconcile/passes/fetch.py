@@ -110,9 +110,8 @@ def _move_on(rows: QuerySet[Application], old: str, new: str) -> None:
         return Concat(Value(f"{commit}/"), F("spec_digest"))
 
     in_sync = rows.filter(holder="", declared_for=version(old), status__sync__state="synced")
-    in_sync.exclude(status__has_key="error").update(
-        status=_WithRevision("status", Value(new)), compared_with=new, declared_for=version(new)
-    )
+    moved = {"status": _WithRevision("status", Value(new)), "compared_with": new, "declared_for": version(new)}
+    in_sync.exclude(status__has_key="error").update(**moved)
 
 
 class _WithRevision(Func):

@@ -35,7 +35,7 @@ def test_a_commit_to_one_folder_leaves_the_others_untouched(controller, swarm, r
     assert (swarm.versions(f"{name}-b"), controller.events(f"{name}-b")) == (before, events)
 
 
-def test_a_commit_that_changes_no_input_is_reported_as_a_pass_would_and_one_behind_a_symlink_is_deployed(
+def test_an_unaffected_application_reads_as_after_a_pass_and_a_change_behind_a_symlink_is_seen(
     controller, swarm, repository, name
 ):
     repository.commit({"stack.yml": stack(web=idle(user="${WHO}")), ".env": Path("shared/env"), "shared/env": "WHO=1"})
