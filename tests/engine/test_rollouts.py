@@ -190,7 +190,7 @@ def test_a_stack_that_is_removed_comes_back_at_once(controller, swarm, name, dep
 def test_a_hand_edit_does_not_turn_a_stuck_rollout_into_a_success(controller, swarm, name, deploy):
     deploy(stack(web=service(deploy=NOWHERE)), policy={"automated": False, "timeout": "4s"}, driftDetection="live")
     operation = controller.ask(name, "sync")
-    controller.outcome(name, operation, states=["rolling-out", "failed"])
+    controller.until(name, lambda status: "no suitable node" in status["health"].get("message", ""))
     swarm.docker("service", "update", "-d", "--label-add", "by=hand", f"{name}_web")
     assert "no suitable node" in controller.outcome(name, operation)["error"]
     assert "by" in swarm.services(name)["web"]["Spec"]["Labels"]

@@ -43,7 +43,7 @@ def load(files, *, release="app", paths=("stack.yml",), sensitive=(), secrets=""
 
 
 def post(swarm, path, body):
-    response = swarm.api.post(f"{swarm.api.base_url}/v{swarm.api.api_version}/{path}/create", json=body)
+    response = swarm.api.post(f"{swarm.api.base_url}/{path}/create", json=body)
     assert response.ok, response.text
     return response.json()
 
