@@ -13,6 +13,8 @@ SHAPES = {
     "charts": Shape(charts=True),
     "history": Shape(revisions=10),
     "files": Shape(other_files=20_000),
+    "one-worker": Shape(workers=1),
+    "two-workers": Shape(workers=2),
 }
 
 

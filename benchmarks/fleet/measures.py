@@ -13,6 +13,7 @@ from benchmarks.fleet.contenders import Baseline, Controller, until
 from benchmarks.fleet.workload import Fleet, Shape, commit
 from devtools.proxy import Proxy
 from devtools.sandbox import Sandbox
+from devtools.servers import PASSWORD, PostgreSQL, Redis
 
 CHECKS, EDITS = 5, 11
 QUIET_SECONDS = 30
@@ -40,14 +41,29 @@ def drained_swarm() -> Iterator[Sandbox]:
         yield swarm
 
 
+@contextmanager
+def _servers(shape: Shape) -> Iterator[dict[str, str]]:
+    if not shape.workers:
+        yield {}
+        return
+    with PostgreSQL() as database, Redis() as broker:
+        settings = {
+            "DATABASE_URL": database.url,
+            "BROKER_URL": broker.url,
+            "DATABASE_PASSWORD": PASSWORD,
+            "BROKER_PASSWORD": PASSWORD,
+        }
+        yield {f"SWARMCLI_CD_{name}": value for name, value in settings.items()}
+
+
 def measure(shape: Shape, idle_seconds: int, soak_seconds: int) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         fleet = Fleet(folder, shape)
         with drained_swarm() as swarm:
             install, check, by_hand = _baseline(Baseline(folder, fleet, swarm.host), fleet)
-        with drained_swarm() as swarm:
-            controller = Controller(folder, fleet, {})
+        with drained_swarm() as swarm, _servers(shape) as environment:
+            controller = Controller(folder, fleet, environment)
             try:
                 controller.start(swarm.host)
                 yield Figure("install all", _install(controller, fleet), "s", install)

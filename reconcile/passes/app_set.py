@@ -66,7 +66,8 @@ def load(turn: Turn[AppSet]) -> str:
         log.error("the app set did not load", extra={"error": changes["error"], "stale": bool(row.loaded_at)})
     if loaded:
         log.info("app set loaded", extra={"applications": len(loaded.applications), "revision": changes["revision"]})
-        _reclaim(loaded)
+    if not changes["error"]:
+        _reclaim(changes.get("digest", row.digest))
     return str(changes["error"])
 
 
@@ -151,11 +152,17 @@ def _named_release(application: types.Application) -> dict[str, list[str]]:
     return {"releases": [one.release]} if one else {}
 
 
-def _reclaim(app_set: types.AppSet) -> None:
+def _reclaim(digest: str) -> None:
+    """Each worker has mirrors and renders of its own, and tidies them once for each app set."""
     shared = runtime()
-    keep = {Remote(each.source.repo_url, each.source.credentials) for each in app_set.applications}
+    if shared.reclaimed_for == digest:
+        return
+    keep = {
+        Remote(url, credentials or None) for url, credentials in Repository.objects.values_list("url", "credentials")
+    }
     if shared.options.app_set.mode == "git":
         keep.add(Remote(shared.options.app_set.repository))
     shared.mirrors.reclaim(keep)
     shared.chart_repositories.reclaim()
-    shared.renders.retain({each.name for each in app_set.applications})
+    shared.renders.retain(set(Application.objects.values_list("name", flat=True)))
+    shared.reclaimed_for = digest

@@ -4,7 +4,7 @@ import logging
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
@@ -53,6 +53,8 @@ def reconcile(turn: Turn[Application]) -> None:
         run.error = str(error)
         _fail_requests(run)
         findings = None
+    except (InterfaceError, OperationalError):
+        raise
     except Exception as error:
         if run.runtime.stopping.is_set():
             return

@@ -45,9 +45,9 @@ def apply(run: Pass, plan: Plan, target: Target) -> None:
 
 def unsettled(plan: Plan) -> dict[str, dict[str, str]]:
     """The labels that each record needs, to catch up with its rollout."""
-    wait = plan.situation.application.sync_policy.wait
     labels = {
-        each.name: each.settled_labels(awaited=is_awaited(each, plan.releases, wait=wait)) for each in plan.releases
+        each.name: each.settled_labels(awaited=is_awaited(each, plan.releases, wait=plan.waits))
+        for each in plan.releases
     }
     return {name: changed for name, changed in labels.items() if changed}
 

@@ -38,7 +38,7 @@ def inputs_unchanged(seen: Mapping[str, str | None], version: Callable[[str], st
 
 
 class Renders:
-    """An application's entries are only touched during its turn, so they need no lock."""
+    """An application's list is replaced whole, and a lost entry only costs a render, so there is no lock."""
 
     def __init__(self, mounted: MountedSecrets, chart_repositories: ChartRepositories) -> None:
         self._mounted, self._chart_repositories = mounted, chart_repositories

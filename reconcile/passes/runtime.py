@@ -31,6 +31,7 @@ class Runtime:
         self.catch_up = CatchUp(self.mirrors)
         self.chart_repositories = ChartRepositories(options.data / "charts")
         self.renders = Renders(self.mounted, self.chart_repositories)
+        self.reclaimed_for = ""
         self.listeners: dict[str, threading.Thread] = {}
         self._swarms: dict[str, tuple[Cluster, Resolver]] = {}
 

@@ -1,15 +1,19 @@
 """Reading a service's logs on behalf of the web process, which holds no socket."""
 
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from django.utils import timezone
 
+from reconcile.appset.types import Source
 from reconcile.errors import ReconcileError
 from reconcile.models import Application
 from reconcile.passes.runtime import runtime
 from reconcile.passes.work import OLDEST_SNAPSHOT
 from reconcile.records import Owner
 from reconcile.redaction import redact
+from reconcile.sources.mirrors import Remote
 from reconcile.swarm.logs import read_lines
 
 
@@ -30,7 +34,7 @@ def read_logs(application: str, service: str, tail: int | None, since: str | Non
                 break
         else:
             raise LogsError(f"{application} runs no service named {service}")
-        secrets = shared.renders.secret_values(application)
+        secrets = _secret_values(application, snapshot.key)
         if secrets is None and stack.records[-1].note("sensitive"):
             raise LogsError(f"the logs may quote secret material, which cannot be masked until {application} renders")
         cursor = since or cluster.engine.now().isoformat()
@@ -39,3 +43,18 @@ def read_logs(application: str, service: str, tail: int | None, since: str | Non
         return {"lines": [], "cursor": since or "", "error": str(error)}
     masked = [line | {"message": redact(line["message"], secrets or ())} for line in lines]
     return {"lines": masked, "cursor": lines[-1]["timestamp"] if lines else cursor, "error": None}
+
+
+def _secret_values(application: str, key: bytes) -> frozenset[str] | None:
+    """Another worker may have made every pass so far."""
+    shared = runtime()
+    if shared.renders.secret_values(application) is None:
+        for spec, commit in (
+            Application.objects.filter(name=application).exclude(commit="").values_list("spec", "commit")
+        ):
+            source = Source.model_validate(spec["source"])
+            remote = Remote(source.repo_url, source.credentials)
+            with suppress(ReconcileError):
+                shared.catch_up.require(remote, source.revision, commit)
+                shared.renders.get(application, source, commit, partial(shared.mirrors.files, remote, commit), key)
+    return shared.renders.secret_values(application)

@@ -29,9 +29,14 @@ class Plan:
     def has_work(self) -> bool:
         return any(release.has_work for release in self.releases)
 
+    @property
+    def waits(self) -> bool:
+        """The controller that is being replaced cannot know that its successor works, so its sync always waits."""
+        return self.situation.application.sync_policy.wait or self.situation.application.is_self
+
     @cached_property
     def frontier(self) -> Frontier:
-        return frontier(self.releases, wait=self.situation.application.sync_policy.wait)
+        return frontier(self.releases, wait=self.waits)
 
     @cached_property
     def leftovers(self) -> list[Leftover]:

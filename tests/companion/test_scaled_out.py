@@ -2,12 +2,12 @@
 
 import yaml
 
+from devtools.servers import PostgreSQL, Redis
 from tests.support.controller import TOKEN, application
 from tests.support.identity import Guest
 from tests.support.inboxes import Webhook
 from tests.support.manifests import container, idle, stack
 from tests.support.scaled_out import ScaledOut
-from tests.support.servers import PostgreSQL, Redis
 from tests.support.waiting import eventually
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.servers import PostgreSQL, Redis
+from devtools.servers import PostgreSQL, Redis
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import os
 import subprocess
 import sys
 
+from devtools.servers import PASSWORD
 from tests.support.controller import ROOT
-from tests.support.servers import PASSWORD
 
 MODULE = "tests.production.on_postgresql"
 

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
+from devtools.servers import PASSWORD
 from tests.support.controller import COMMAND, ROOT, Controller, application
 from tests.support.manifests import container, service, stack
 from tests.support.scaled_out import ScaledOut
-from tests.support.servers import PASSWORD
 from tests.support.waiting import eventually
 
 CELERY = (sys.executable, "-m", "celery", "-A", "cdproject")

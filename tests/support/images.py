@@ -8,8 +8,8 @@ import sys
 import tarfile
 from pathlib import Path
 
+from devtools.servers import POSTGRESQL_PROGRAMS
 from tests.support.controller import ROOT
-from tests.support.servers import POSTGRESQL_PROGRAMS
 
 IMAGE = "swarmcli-cd:0.1.0"
 PACKAGES = (

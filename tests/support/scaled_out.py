@@ -7,8 +7,8 @@ import sys
 
 import httpx
 
+from devtools.servers import PASSWORD
 from tests.support.controller import COMMAND, TOKEN, Controller
-from tests.support.servers import PASSWORD
 from tests.support.waiting import eventually
 
 TURN_SECONDS = 5
