@@ -152,6 +152,11 @@ class LiveStack:
         return self.record.owner if self.record else None
 
     @cached_property
+    def own_volumes(self) -> frozenset[str]:
+        specs = (service.spec for service in self.services.values())
+        return frozenset(mount["Source"] for spec in specs for mount in own_volume_mounts(spec, self.name))
+
+    @cached_property
     def fingerprint(self) -> str:
         """Changes whenever a pass could see anything new."""
         services = [
@@ -245,6 +250,14 @@ def mounted_contents(container_spec: Json) -> frozenset[Name]:
     names: list[Name] = [("config", each["ConfigName"]) for each in container_spec.get("Configs") or ()]
     names += [("secret", each["SecretName"]) for each in container_spec.get("Secrets") or ()]
     return frozenset(names)
+
+
+def own_volume_mounts(spec: Json, namespace: str) -> Iterator[Json]:
+    """The mounts that create a volume of this stack on a node that lacks it."""
+    for mount in container(spec).get("Mounts") or ():
+        labels = (mount.get("VolumeOptions") or {}).get("Labels") or {}
+        if mount.get("Source") and labels.get(NAMESPACE_LABEL) == namespace:
+            yield mount
 
 
 def is_volume(mount: Json) -> bool:

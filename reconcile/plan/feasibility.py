@@ -4,9 +4,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from reconcile.desired import Json, Network
-from reconcile.observed import PREDEFINED_NETWORKS, LiveObject, Name, Snapshot, is_job, may_complete, mode, references
+from reconcile.observed import (
+    PREDEFINED_NETWORKS,
+    LiveObject,
+    Name,
+    Snapshot,
+    is_job,
+    may_complete,
+    mode,
+    own_volume_mounts,
+    references,
+)
 from reconcile.plan import contents, engine_version
-from reconcile.plan.guards import own_volume_mounts
 from reconcile.plan.ports import published
 from reconcile.plan.releases import ReleasePlan
 from reconcile.plan.services import ServicePlan

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from reconcile import yamlfile
 from reconcile.appset.types import Allow
-from reconcile.desired import NAMESPACE_LABEL, Json, Service, Stack
+from reconcile.desired import Content, Json, Network, Service, Stack, Volume
 from reconcile.observed import CREATED_LABEL, VERSION_OF_LABEL, Name, Snapshot, container, is_volume, references
 from reconcile.records import NAME_PREFIX, TYPE_LABEL
 
@@ -36,9 +36,14 @@ def refusals(
     elif stack.name == controller_stack(snapshot):
         forbidden.append(f"{stack.name} is the controller's own stack; choose another release name, or set self: true")
     forbidden += _forbidden(used, protected, snapshot)
+    declared: dict[Name, Network | Volume | Content] = {("network", each.name): each for each in stack.networks}
+    declared |= {("volume", each.name): each for each in stack.volumes}
+    declared |= {(each.kind, each.name): each for each in stack.contents}
     lacking: dict[str, set[str]] = {}
     for kind, name in used:
-        if name not in getattr(allow, f"{kind}s") and not _is_own((kind, name), stack, snapshot):
+        if name not in getattr(allow, f"{kind}s") and not _is_own(
+            (kind, name), declared.get((kind, name)), stack.name, snapshot
+        ):
             lacking.setdefault(f"{kind}s", set()).add(name)
     granted = {name.upper().removeprefix("CAP_") for name in allow.capabilities}
     for service in stack.services:
@@ -86,52 +91,32 @@ def _controller_resources(snapshot: Snapshot) -> set[Name]:
     return mounted | {name for name in home.objects if home.name and name[0] == "network"}
 
 
-def _is_own(name: Name, stack: Stack, snapshot: Snapshot) -> bool:
+def _is_own(name: Name, declared: Network | Volume | Content | None, release: str, snapshot: Snapshot) -> bool:
     kind, text = name
+    scoped, external = text.startswith(f"{release}_"), declared is not None and declared.external
     if kind == "volume":
-        return _is_own_volume(text, stack, snapshot)
-    networks = [each for each in stack.networks if kind == "network" and each.name == text]
-    contents = [each for each in stack.contents if (each.kind, each.name) == name]
-    scoped = text.startswith(f"{stack.name}_")
-    content_named = any(each.name != each.plain_name for each in contents)
-    if existing := snapshot.find(name, stack.name):
+        return scoped and (
+            text in snapshot.stack(release).own_volumes or not (external or _has_rival(text, release, snapshot))
+        )
+    content_named = isinstance(declared, Content) and declared.name != declared.plain_name
+    if existing := snapshot.find(name, release):
         # Whoever arrives at the same content-derived name already holds the content.
         shared = content_named and CREATED_LABEL in existing.labels and VERSION_OF_LABEL in existing.labels
-        return shared or (existing.namespace == stack.name and (scoped or content_named))
-    created = any(not each.external for each in networks) or any(not each.external for each in contents)
-    return created and (scoped or content_named)
+        return shared or (existing.namespace == release and (scoped or content_named))
+    return declared is not None and not external and (scoped or content_named)
 
 
-def _is_own_volume(name: str, stack: Stack, snapshot: Snapshot) -> bool:
+def _has_rival(volume: str, release: str, snapshot: Snapshot) -> bool:
     """Volumes live on the nodes, so the evidence is who mounts one as their own and whose name it starts with."""
-    if not name.startswith(f"{stack.name}_"):
-        return False
-    if _creates_volume(stack.name, name, snapshot):
-        return True
-    if any(each.external for each in stack.volumes if each.name == name):
-        return False
     # Only a stack whose name is a prefix of the volume's can have made it without an `allow` entry.
-    rivals = {name[: found.start()] for found in re.finditer("_", name)} - {stack.name, ""}
-    if name in snapshot.volumes and snapshot.volumes[name].namespace in rivals:
-        return False
-    for rival in map(snapshot.stack, rivals):
-        longer = len(rival.name) > len(stack.name) and (rival.services or rival.records)
-        if longer or _creates_volume(rival.name, name, snapshot):
-            return False
-    return True
-
-
-def _creates_volume(namespace: str, volume: str, snapshot: Snapshot) -> bool:
-    specs = (service.spec for service in snapshot.stack(namespace).services.values())
-    return any(mount["Source"] == volume for spec in specs for mount in own_volume_mounts(spec, namespace))
-
-
-def own_volume_mounts(spec: Json, namespace: str) -> Iterator[Json]:
-    """The mounts that create a volume of this stack on a node that lacks it."""
-    for mount in container(spec).get("Mounts") or ():
-        labels = (mount.get("VolumeOptions") or {}).get("Labels") or {}
-        if mount.get("Source") and labels.get(NAMESPACE_LABEL) == namespace:
-            yield mount
+    rivals = {volume[: found.start()] for found in re.finditer("_", volume)} - {release, ""}
+    if volume in snapshot.volumes and snapshot.volumes[volume].namespace in rivals:
+        return True
+    stacks = map(snapshot.stack, rivals)
+    return any(
+        volume in each.own_volumes or (len(each.name) > len(release) and (each.services or each.records))
+        for each in stacks
+    )
 
 
 def _host_paths(spec: Json) -> Iterator[str]:
