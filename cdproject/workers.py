@@ -1,5 +1,6 @@
 """A worker process: a Celery worker for each queue, each on a thread and with a pool of its own."""
 
+import ctypes
 import gc
 import logging
 import threading
@@ -17,21 +18,21 @@ from cdproject.celery import app, own_queue
 from cdproject.threads import Threads
 from reconcile import heartbeat, schedule
 from reconcile.errors import ReconcileError
+from reconcile.limits import KIB
 from reconcile.models import AppSet
 from reconcile.passes import app_set
 from reconcile.passes.runtime import runtime
 
-POOLS = {schedule.FETCHES: 64, schedule.ROUTINE: 3, schedule.URGENT: 8}
+M_MMAP_THRESHOLD, M_ARENA_MAX = -3, -8
+POOLS = {schedule.FETCHES: 64, schedule.ROUTINE: 5, schedule.URGENT: 8}
 """Threads for each queue. A pool starts them only as it needs them, and a fetch may hang for a minute."""
 
 
 def start(threads: Threads) -> Callable[[], None]:
     """Returns what stops them."""
+    _suit_memory_to_snapshots()
     prepare()
     controllers = [_start_one(threads, queue, size) for queue, size in POOLS.items()]
-    # A snapshot of a swarm is a great many small objects, and each one read would set off several full collections.
-    gc.freeze()
-    gc.set_threshold(50_000)
     threads.run("heartbeat", heartbeat.keep_beating)
     return partial(_stop, controllers)
 
@@ -47,6 +48,16 @@ def prepare() -> None:
         turn = schedule.Turn.take(AppSet, AppSet.NAME) if is_static else None
     if turn and (error := app_set.load(turn)):
         raise ReconcileError(error)
+
+
+def _suit_memory_to_snapshots() -> None:
+    """Every few seconds a different thread parses a swarm: megabytes of text, and a great many small objects."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+    # Left to itself, glibc keeps the largest such read in an arena for each thread.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, 2)
+        mallopt(M_MMAP_THRESHOLD, 256 * KIB)
 
 
 def _start_one(threads: Threads, queue: str, size: int) -> Any:

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from celery import current_app
-from django.db import connection, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Greatest, Least
 from django.utils import timezone
@@ -157,14 +157,17 @@ class Turn(Generic[Row]):
         now, wanted = timezone.now(), sorted(set(names) - set(self._leases))
         if not wanted:
             return True
-        with transaction.atomic():
-            leases = Lease.objects.filter(name__in=wanted)
-            leases.filter(held_until__lt=now).delete()
-            fresh = [Lease(name=name, holder=self.row.holder, held_until=now + TURN) for name in wanted]
-            Lease.objects.bulk_create(fresh, ignore_conflicts=True)
-            if leases.exclude(holder=self.row.holder).exists():
-                transaction.set_rollback(True)
-                return False
+        fresh = [Lease(name=name, holder=self.row.holder, held_until=now + TURN) for name in wanted]
+        while True:
+            try:
+                with transaction.atomic():
+                    Lease.objects.bulk_create(fresh)
+                break
+            except IntegrityError:
+                with transaction.atomic():
+                    expired, _ = Lease.objects.filter(name__in=wanted, held_until__lt=now).delete()
+                if not expired:
+                    return False
         self._leases += wanted
         return True
 

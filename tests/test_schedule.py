@@ -124,6 +124,11 @@ def test_a_message_known_to_be_lost_is_sent_again_long_before_its_claim_would_ex
     assert Repository.objects.get(name="b").queued_until is None
 
 
+def test_an_expired_lease_is_taken_over(rows):
+    Lease.objects.create(name="web", holder="killed", held_until=timezone.now() - HOUR)
+    assert Turn.take(Repository, "a").lease(["db", "web"])
+
+
 def test_backoff_doubles_up_to_half_an_hour():
     waits = [schedule.backoff(timedelta(seconds=10), failures).total_seconds() for failures in (1, 2, 3, 9, 10_000)]
     assert waits == [10, 20, 40, 1800, 1800]

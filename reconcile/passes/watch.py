@@ -25,7 +25,7 @@ from reconcile.swarm.events import Listener
 
 SLOWEST = timedelta(seconds=8)
 """With a pass to follow, this keeps health current within 15 seconds."""
-PAUSE_PER_READ = 10
+PAUSE_PER_READ = 15
 """However lively the swarm, reading it takes no more than this fraction of the time."""
 MOST_PRUNED_SHOWN = 100
 

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from reconcile import yamlfile
 from reconcile.appset.types import Allow
 from reconcile.desired import Content, Json, Network, Service, Stack, Volume
-from reconcile.observed import CREATED_LABEL, VERSION_OF_LABEL, Name, Snapshot, container, is_volume, references
+from reconcile.observed import Name, Snapshot, container, is_volume, references
 from reconcile.records import NAME_PREFIX, TYPE_LABEL
 
 OUR_CONFIGS = (NAME_PREFIX, "swarmcli.cd.")
@@ -98,12 +98,10 @@ def _is_own(name: Name, declared: Network | Volume | Content | None, release: st
         return scoped and (
             text in snapshot.stack(release).own_volumes or not (external or _has_rival(text, release, snapshot))
         )
-    content_named = isinstance(declared, Content) and declared.name != declared.plain_name
+    ours_by_name = scoped or (isinstance(declared, Content) and declared.name != declared.plain_name)
     if existing := snapshot.find(name, release):
-        # Whoever arrives at the same content-derived name already holds the content.
-        shared = content_named and CREATED_LABEL in existing.labels and VERSION_OF_LABEL in existing.labels
-        return shared or (existing.namespace == release and (scoped or content_named))
-    return declared is not None and not external and (scoped or content_named)
+        return ours_by_name and existing.namespace == release
+    return ours_by_name and declared is not None and not external
 
 
 def _has_rival(volume: str, release: str, snapshot: Snapshot) -> bool:
