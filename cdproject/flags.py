@@ -73,7 +73,7 @@ class Flag:
 
 
 FLAGS = (
-    Flag("config", "FILE", location, "", f"The app set, read once at start. Without a mode: {STATIC_APP_SET}."),
+    Flag("config", "FILE", location, "", f"The app set, which must load at start. Without a mode: {STATIC_APP_SET}."),
     Flag("appset-repo", "URL", str, "", "Follow the app set in this git repository."),
     Flag("appset-revision", "REF", str, "", "The branch, tag or commit of --appset-repo."),
     Flag("appset-dir", "DIR", location, "", "Follow the app set in this folder, which something else keeps current."),
