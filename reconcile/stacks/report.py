@@ -1,6 +1,6 @@
 """What one conversion has found wrong so far, and how much input it has used."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
@@ -24,11 +24,20 @@ class ReportedError(Exception):
     """A value cannot be used, and the report already says why."""
 
 
+class UnsetVariablesError(InputError):
+    """Among a stack's faults are variables that need a value and have none."""
+
+    def __init__(self, problems: Iterable[Problem], names: Iterable[str]) -> None:
+        super().__init__(problems)
+        self.names = frozenset(names)
+
+
 @dataclass(frozen=True)
 class _Finding:
     kind: Literal["error", "warning", "unset"]
     problem: Problem
     subject: Subject | None
+    variable: str = ""
 
 
 class Report:
@@ -51,7 +60,15 @@ class Report:
         self._findings.append(_Finding("warning", place.problem(message), self._subject))
 
     def unset(self, place: Place, variable: str) -> None:
-        self._fail(_Finding("unset", place.problem(variable), self._subject))
+        self._fail(_Finding("unset", place.problem(variable), self._subject, variable))
+
+    def required(self, place: Place, variable: str, why: str) -> None:
+        """A ${VARIABLE:?why} with no value. It has a line of its own, for the author's words."""
+        message = (
+            f"{variable} needs a value{f' ({why})' if why and why.isprintable() else ''}; "
+            "set it in .env or in the application's env, envFiles or envSecrets"
+        )
+        self._fail(_Finding("error", place.problem(message), self._subject, variable))
 
     @contextmanager
     def about(self, kind: Kind, key: str) -> Iterator[None]:
@@ -77,6 +94,8 @@ class Report:
         errors = sorted(self._problems("error"), key=lambda problem: (problem.file, problem.line or 0))
         if unset := self._problems("unset"):
             errors.insert(0, _unset_problem(unset))
+        if names := {finding.variable for finding in self._findings if finding.variable}:
+            raise UnsetVariablesError(errors, names)
         if errors:
             raise InputError(errors)
 

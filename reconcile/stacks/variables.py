@@ -144,11 +144,7 @@ class Variables:
             raise ValueError(_SECRET_FAULT)
         if action == "?":
             why = " ".join("".join(_written(part) for part in reference.argument).split())
-            self._report.error(
-                place,
-                f"{reference.name} needs a value{f' ({why})' if why and why.isprintable() else ''}; "
-                "set it in .env or in the application's env, envFiles or envSecrets",
-            )
+            self._report.required(place, reference.name, why)
         else:
             self._report.unset(place, reference.name)
         return None

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reconcile.stacks.report import UnsetVariablesError
 from tests.support.stacks import container, environment, load, one_service, refusal
 
 
@@ -101,3 +102,9 @@ def test_variables_that_multiply_or_circle_are_refused():
     assert "64 MiB" in refusal({"stack.yml": using("$V"), ".env": doubling})
     assert "in a circle" in refusal({"stack.yml": using("$V"), ".env": "V=$W"}, secrets="W=$V")
     assert "32 levels" in refusal(using("${V:-" * 5000 + "}" * 5000))
+
+
+def test_the_error_names_the_variables_that_need_a_value():
+    with pytest.raises(UnsetVariablesError) as raised:
+        load(using("$A ${B:?for C, D} ${E:-e} $V"), env={"V": "v"})
+    assert raised.value.names == {"A", "B"}
