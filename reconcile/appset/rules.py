@@ -5,8 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from reconcile.appset.defaults import SOURCE_KINDS
-from reconcile.appset.values import read_flag
-from reconcile.yamlfile import KeyPath, format_path
+from reconcile.yamlfile import KeyPath, format_path, read_flag
 
 Fault = tuple[KeyPath, str]
 Written = dict[str, Any]

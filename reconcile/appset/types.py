@@ -23,8 +23,8 @@ from reconcile.appset.values import (
     Text,
     VariableName,
     VariableValue,
-    read_flag,
 )
+from reconcile.yamlfile import read_flag
 
 SHORTEST_INTERVAL = timedelta(seconds=10)
 DEFAULT_TIMEOUT = timedelta(minutes=5)

@@ -1,13 +1,11 @@
 """Reads the keys of a small YAML file, gathering every fault."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from reconcile.errors import InputError, Problem
-from reconcile.yamlfile import Document, KeyPath, unknown_key
-
-_FLAGS = dict.fromkeys(("true", "yes", "y", "on"), True) | dict.fromkeys(("false", "no", "n", "off"), False)
+from reconcile.yamlfile import Document, KeyPath, read_flag, unknown_key
 
 
 @dataclass(frozen=True)
@@ -60,11 +58,20 @@ class Field:
             self.report("is required")
         return text
 
+    def checked(self, check: Callable[[str], object]) -> str:
+        """Text that is required, and for which the check raises no ValueError."""
+        try:
+            if text := self.text(required=True):
+                check(text)
+        except ValueError as error:
+            self.report(str(error))
+        return text
+
     def flag(self, *, default: bool) -> bool:
-        text = self.text().lower()
-        if text and text not in _FLAGS:
+        flag = read_flag(text := self.text())
+        if text and flag is None:
             self.report("must be true or false")
-        return _FLAGS.get(text, default)
+        return default if flag is None else flag
 
     def check_api_version(self) -> None:
         if self["apiVersion"].text() not in ("", "v1"):

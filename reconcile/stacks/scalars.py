@@ -9,13 +9,13 @@ from fractions import Fraction
 
 from reconcile.desired import Json
 from reconcile.durations import SECOND
+from reconcile.yamlfile import read_flag
 
 PROPAGATIONS = ("private", "rprivate", "shared", "rshared", "slave", "rslave")
 PROTOCOLS = ("tcp", "udp", "sctp")
 HIGHEST_PORT = 65535
 WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
-_BOOLEANS = dict.fromkeys(("true", "yes", "y", "on"), True) | dict.fromkeys(("false", "no", "n", "off"), False)
 _NUMBER = r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?"
 _SIZE = re.compile(rf"({_NUMBER}) ?(?:([kmgtp])(?:i?b)?|b)?", re.IGNORECASE | re.ASCII)
 _SIZE_UNITS = {unit: 1024**power for power, unit in enumerate(("", "K", "M", "G", "T", "P"))}
@@ -39,7 +39,7 @@ def go_text(value: object) -> str:
 
 
 def parse_boolean(text: str) -> bool:
-    if (value := _BOOLEANS.get(text.strip().lower())) is None:
+    if (value := read_flag(text)) is None:
         raise ValueError("must be true or false")
     return value
 
