@@ -12,10 +12,12 @@ from reconcile.appset.urls import parse_url
 from reconcile.durations import format_duration, parse_duration
 from reconcile.errors import ReconcileError
 from reconcile.files import resolve
+from reconcile.yamlfile import read_flag as read_flag
+
+CHART_LOGINS = "SWARMCLI_CD_CHART_NETRC_FILE"
 
 _MICROSECOND = timedelta(microseconds=1)
 _NOT_IN_A_REVISION = re.compile(r"^[-/.]|[/.]$|[ ~^:?*\[\\]|\.\.|//|/\.|@\{|\.lock(?:/|$)|^@$")
-_FLAGS = dict.fromkeys(("true", "yes", "y", "on"), True) | dict.fromkeys(("false", "no", "n", "off"), False)
 
 
 def _matching(pattern: str, description: str) -> Callable[[str], str]:
@@ -36,11 +38,6 @@ def _line(text: str) -> str:
         hidden = next(character for character in text if not character.isprintable())
         raise ValueError(f"holds the invisible character U+{ord(hidden):04X}; remove it")
     return text
-
-
-def read_flag(value: object) -> bool | None:
-    """What a value means where a boolean is expected, or None if it is not one."""
-    return _FLAGS.get(str(value).lower()) if isinstance(value, str | bool) else None
 
 
 def _flag(value: object) -> bool:
@@ -78,9 +75,11 @@ def _git_url(text: str) -> str:
     return text
 
 
-def _chart_url(text: str) -> str:
-    if not re.fullmatch(r"https://[^/@?#\s]+(?:/[^?#]*)?", text):
-        raise ValueError("must be https://HOST/PATH, with no user name, password or query")
+def check_chart_url(text: str) -> str:
+    if re.match("https://[^/]*@", text):
+        raise ValueError(f"must not hold a user name or password; put them in the file that {CHART_LOGINS} names")
+    if not re.fullmatch(r"https://[^/@?#\s]+(?:/[^?#\s]*)?", text):
+        raise ValueError("must be https://HOST/PATH, with no query")
     return text
 
 
@@ -89,6 +88,11 @@ def check_revision(text: str) -> str:
         raise ValueError("must be the name of a branch or a tag, or a commit id")
     return text
 
+
+check_docker_name = _matching(
+    r"[A-Za-z0-9][A-Za-z0-9._-]{0,254}",
+    "a name of letters, digits, dots, dashes and underscores, starting with a letter or digit",
+)
 
 Text = Annotated[str, AfterValidator(_line)]
 Name = Annotated[
@@ -100,15 +104,7 @@ Name = Annotated[
         )
     ),
 ]
-DockerName = Annotated[
-    Text,
-    AfterValidator(
-        _matching(
-            r"[A-Za-z0-9][A-Za-z0-9._-]{0,254}",
-            "a name of letters, digits, dots, dashes and underscores, starting with a letter or digit",
-        )
-    ),
-]
+DockerName = Annotated[Text, AfterValidator(check_docker_name)]
 VariableName = Annotated[Text, AfterValidator(_matching(r"[^\s=]+", "a variable's name, with no space or '='"))]
 Capability = Annotated[Text, AfterValidator(_matching(r"[A-Za-z_]+", "a Linux capability, such as SYS_ADMIN"))]
 ChartReference = Annotated[Text, AfterValidator(_matching(r"[^/\s]+/\S+", "REPOSITORY/CHART"))]
@@ -124,7 +120,7 @@ FieldName = Annotated[
 RepositoryPath = Annotated[Text, AfterValidator(_repository_path)]
 HostPath = Annotated[Text, AfterValidator(_host_path)]
 GitURL = Annotated[Text, AfterValidator(_git_url)]
-ChartURL = Annotated[Text, AfterValidator(_chart_url)]
+ChartURL = Annotated[Text, AfterValidator(check_chart_url)]
 Revision = Annotated[Text, AfterValidator(check_revision)]
 Flag = Annotated[bool, BeforeValidator(_flag)]
 Count = Annotated[int, Field(ge=0, lt=2**31)]

@@ -1,15 +1,12 @@
 """A release file: several chart releases, in waves."""
 
 import posixpath
-import re
 from dataclasses import dataclass
 
 from reconcile import yamlfile
+from reconcile.appset.values import check_chart_url, check_docker_name
 from reconcile.charts.fields import Field
 from reconcile.files import File, FileError, resolve
-
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,254}")
-_URL = re.compile(r"https://[^/@?#\s]+(?:/[^?#\s]*)?")
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ def read_release_file(file: File) -> tuple[ReleaseEntry, ...]:
     if not top.is_mapping(("apiVersion", "owner", "repositories", "releases")):
         top.finish()
     top.check_api_version()
-    urls = {name: _url(item["url"]) for name, item in _named(top["repositories"], ("name", "url"))}
+    urls = {name: item["url"].checked(check_chart_url) for name, item in _named(top["repositories"], ("name", "url"))}
     if top["releases"].value in (None, []):
         top["releases"].report("must list at least one release")
     folder = posixpath.dirname(file.path)
@@ -51,24 +48,13 @@ def read_release_file(file: File) -> tuple[ReleaseEntry, ...]:
 
 
 def _named(listing: Field, keys: tuple[str, ...]) -> list[tuple[str, Field]]:
-    named = [(item["name"].text(required=True), item) for item in listing.items() if item.is_mapping(keys)]
+    named = [(item["name"].checked(check_docker_name), item) for item in listing.items() if item.is_mapping(keys)]
     seen = set()
     for name, item in named:
-        if name and not _NAME.fullmatch(name):
-            item["name"].report(
-                "must be letters, digits, dots, dashes and underscores, starting with a letter or digit"
-            )
-        elif name and name in seen:
+        if name and name in seen:
             item["name"].report(f"{name} is listed twice; give each its own name")
         seen.add(name)
     return named
-
-
-def _url(field: Field) -> str:
-    url = field.text(required=True)
-    if url and not _URL.fullmatch(url):
-        field.report("must be https://HOST/PATH, with no user name, password or query")
-    return url
 
 
 def _chart(release: Field, folder: str, urls: dict[str, str]) -> str | PublishedChart:

@@ -1,5 +1,6 @@
 """Downloads from a chart repository: HTTPS only, with limits on size and time, and retries."""
 
+import netrc
 import os
 import socket
 import ssl
@@ -12,6 +13,7 @@ from typing import Any
 import httpx
 
 from reconcile import limits
+from reconcile.appset.values import CHART_LOGINS
 from reconcile.errors import ReconcileError
 
 DEADLINE_SECONDS = 30.0
@@ -105,6 +107,21 @@ def _trust() -> ssl.SSLContext:
     return context
 
 
+def _login(host: str) -> tuple[str, str] | None:
+    """Never the file's `default` entry, since a release file or a redirect can name any host."""
+    if not (path := os.environ.get(CHART_LOGINS)):
+        return None
+    try:
+        machines = netrc.netrc(path).hosts
+    except OSError as error:
+        raise ChartRepositoryError(f"{CHART_LOGINS}: cannot read {path}: {error.strerror}") from None
+    except (netrc.NetrcParseError, UnicodeError):
+        # The parser's own text quotes the file.
+        raise ChartRepositoryError(f"{path} must have lines of: machine HOST login USER password PASSWORD") from None
+    found = (entry for name, entry in machines.items() if name.lower() == host != "default")
+    return next(((user, password or "") for user, _, password in found), None)
+
+
 def _is_untrusted(error: BaseException | None) -> bool:
     return error is not None and (
         isinstance(error, ssl.SSLCertVerificationError) or _is_untrusted(error.__cause__ or error.__context__)
@@ -116,7 +133,8 @@ def _follow(client: httpx.Client, request: httpx.Request, limit: int) -> bytes:
     for _ in range(_MOST_REDIRECTS + 1):
         if request.url.scheme != "https":
             raise ChartRepositoryError(f"refusing {shown(str(request.url))}: charts are only downloaded over HTTPS")
-        response = client.send(request, stream=True)
+        request.headers.pop("Authorization", None)
+        response = client.send(request, stream=True, auth=_login(request.url.host))
         try:
             if response.status_code == httpx.codes.OK:
                 return _body(response, name, limit)
@@ -126,7 +144,10 @@ def _follow(client: httpx.Client, request: httpx.Request, limit: int) -> bytes:
             status = f"the server answered {response.status_code}"
             if response.status_code in (408, 429) or response.is_server_error:
                 raise _PassingError(status)
-            raise ChartRepositoryError(f"cannot download {name}: {status}; check the repository's address")
+            remedy = "check the repository's address"
+            if response.status_code in (401, 403):
+                remedy += f", and the login for {request.url.host} in the file that {CHART_LOGINS} names"
+            raise ChartRepositoryError(f"cannot download {name}: {status}; {remedy}")
         request = response.next_request
     raise ChartRepositoryError(f"cannot download {name}: more than {_MOST_REDIRECTS} redirects")
 

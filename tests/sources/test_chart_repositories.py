@@ -184,3 +184,42 @@ def test_a_repository_that_hangs_holds_up_no_other(server, start, authority):
         eventually(lambda: slow.requests)
         assert fetch(repositories, server) == b"one"
         assert not stuck.done()
+
+
+@pytest.fixture
+def logins(tmp_path, monkeypatch):
+    monkeypatch.setenv("SWARMCLI_CD_CHART_NETRC_FILE", str(tmp_path / "netrc"))
+    return tmp_path / "netrc"
+
+
+def behind_a_login(body, heard):
+    def answer(handler):
+        heard.append(handler.headers["Authorization"])
+        handler.reply(*((200, body) if heard[-1] == "Basic Y2k6aHVudGVyMg==" else (401,)))
+
+    return answer
+
+
+def test_a_private_repository_gets_its_login_which_is_read_at_each_use(server, start, logins):
+    server.pages = {path: behind_a_login(body, []) for path, body in server.pages.items()}
+    repositories = start(fresh_seconds=0)
+    logins.write_text("machine 127.0.0.1 login ci password old")
+    assert "401; check the repository's address, and the login for 127.0.0.1" in refusal(repositories, server)
+    logins.write_text("machine 127.0.0.1 login ci password hunter2")
+    assert fetch(repositories, server) == b"one"
+
+
+def test_a_login_follows_no_redirect_to_another_host(server, start, logins, authority, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+    logins.write_text("machine 127.0.0.1 login ci password hunter2\ndefault login ci password hunter2")
+    authority.issue_cert("127.0.0.1", "localhost").configure_cert(server.socket.context)
+    server.pages["/moved"] = behind_a_login(b"one", heard := [])
+    server.pages[ARCHIVE] = f"https://localhost:{server.server_port}/moved"
+    assert "the server answered 401" in refusal(start(), server)
+    assert heard == [None]
+
+
+def test_a_faulty_file_of_logins_is_named_and_never_quoted(server, start, logins):
+    assert "SWARMCLI_CD_CHART_NETRC_FILE: cannot read" in refusal(start(), server)
+    logins.write_text("ci:hunter2")
+    assert refusal(start(), server) == f"{logins} must have lines of: machine HOST login USER password PASSWORD"
