@@ -13,11 +13,16 @@ _REPOSITORY = re.compile(
 _LONGEST_PATH = 255
 
 
+def split_registry(reference: str) -> tuple[str, str]:
+    """The host that serves an image, and the rest of its reference."""
+    registry, slash, rest = reference.partition("/")
+    named = slash and _REGISTRY.fullmatch(registry) and (registry == "localhost" or re.search("[.:]", registry))
+    return (registry, rest) if named else ("docker.io", reference)
+
+
 def tagged_image(reference: str) -> str:
     """The reference in its short form, with :latest if it has neither tag nor digest."""
-    registry, slash, rest = reference.partition("/")
-    if not (slash and _REGISTRY.fullmatch(registry) and (registry == "localhost" or re.search("[.:]", registry))):
-        registry, rest = "docker.io", reference
+    registry, rest = split_registry(reference)
     match = _REPOSITORY.fullmatch(rest)
     if not match or len(match["path"]) > _LONGEST_PATH or re.fullmatch("[0-9a-f]{64}", reference):
         raise ValueError("must be an image such as registry.example.com/team/app:1.4, with its name in lower case")

@@ -111,9 +111,7 @@ class _Loader:
             if not isinstance(document.value, dict):
                 state = "is empty" if document.value is None else "is not a stack file"
                 raise InputError([Problem(path, f"{state}; it needs a top-level `services:`")])
-            if document.unread_line:
-                message = "only the first YAML document of a file is deployed; move this one to a file of its own"
-                self._report.warn(Place(Origin(path, document.unread_line)), message)
+            _report_unread(document, self._report)
             self._nodes += document.nodes
             if self._nodes > limits.YAML_NODES:
                 raise InputError([Problem(path, f"takes the stack past the limit of {limits.YAML_NODES:,} YAML nodes")])
@@ -214,6 +212,20 @@ class _Loader:
                 content.put("content", found.text, place._replace(secret_from=found.secret_from))
             else:
                 self._report.unset(place, name)
+
+
+def _report_unread(document: Document, report: Report) -> None:
+    """What the Docker CLI passes over in silence."""
+    if document.unread_line:
+        message = "only the first YAML document of a file is deployed; move this one to a file of its own"
+        report.warn(Place(Origin(document.name, document.unread_line)), message)
+    for path, tag in document.tags.items():
+        if tag in ("!reset", "!override"):
+            message = f"{tag} is not supported, so the earlier value would stay; take that out of the file that sets it"
+            report.error(Place(document, path), message)
+        else:
+            # Not quoted, as it may be a password.
+            report.warn(Place(document, path), "loses its first word, which YAML reads as a !tag; put it in quotes")
 
 
 def _apply_profiles(model: Section, active: Sequence[str], report: Report) -> None:

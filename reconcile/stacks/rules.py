@@ -46,9 +46,16 @@ every_address = _rule(
 )
 
 
+def name_server(text: str) -> None:
+    try:
+        ipaddress.ip_address(text)
+    except ValueError:
+        raise ValueError("must be an IP address such as 10.0.0.2") from None
+
+
 def subnet(text: str) -> None:
     try:
-        ipaddress.ip_network(text if "/" in text else "", strict=False)
+        ipaddress.ip_network(text if re.fullmatch(r"[^%]*/[0-9]+", text) else "", strict=False)
     except ValueError:
         raise ValueError("must be a subnet such as 10.10.0.0/24") from None
 

@@ -4,11 +4,10 @@ from reconcile.durations import format_duration, parse_duration
 from reconcile.stacks import rules, scalars
 from reconcile.stacks.containers import Hosts, ListOf, MapOf, Pairs, Struct
 from reconcile.stacks.rules import one_of
-from reconcile.stacks.shapes import Command, External, FileMode, Ignored, Public, Scalar, Short
+from reconcile.stacks.shapes import Command, External, FileMode, Ignored, Public, Scalar, Shape, Short
 
 TEXT = Scalar(as_typed=True)
 TEXTS = ListOf(TEXT)
-TEXT_OR_TEXTS = Short(lambda text: [text], TEXTS)
 BOOLEAN = Scalar(scalars.parse_boolean)
 COUNT = Scalar(scalars.whole_number())
 SIGNED = Scalar(scalars.whole_number(-(2**63)))
@@ -18,7 +17,6 @@ PAIRS = Pairs()
 REFERENCE = Public()
 NAME = Public(names_object=True)
 PATH = Public(is_path=True)
-PATHS = Short(lambda text: [text], ListOf(PATH))
 
 _LIMITS = "use deploy.resources.limits"
 _BY_NAME = "services on one network reach each other by name"
@@ -69,6 +67,10 @@ _IGNORED_IN_SERVICES = {
 
 def _ignored(*keys: str, advice: str = "") -> dict[str, Ignored]:
     return dict.fromkeys(keys, Ignored(advice))
+
+
+def _one_or_more(item: Shape) -> Short:
+    return Short(lambda text: [text], ListOf(item))
 
 
 def _choice(*choices: str) -> Scalar:
@@ -205,8 +207,8 @@ SERVICE = Struct(
         "isolation": _choice("default", "process", "hyperv"),
         "stop_grace_period": Scalar(parse_duration, format_duration),
         "restart": Scalar(check=rules.restart),
-        "dns": TEXT_OR_TEXTS,
-        "dns_search": TEXT_OR_TEXTS,
+        "dns": _one_or_more(Scalar(as_typed=True, check=rules.name_server)),
+        "dns_search": _one_or_more(TEXT),
         "extra_hosts": Hosts(Scalar(scalars.parse_host)),
         "sysctls": PAIRS,
         "ulimits": MapOf(_ULIMIT),
@@ -256,7 +258,7 @@ MANIFEST = Struct({"version": Ignored(None), "name": Ignored(None), "services": 
 
 EXTENDS = Short(lambda text: {"service": text}, Struct({"service": REFERENCE, "file": PATH}, required=("service",)))
 INCLUDE = ListOf(
-    Struct({"path": PATHS, "project_directory": PATH, "env_file": PATHS}, required=("path",)),
+    Struct({"path": _one_or_more(PATH), "project_directory": PATH, "env_file": _one_or_more(PATH)}, required=("path",)),
     expand=lambda text: [{"path": text}],
 )
 FILE_SERVICE = Struct({**SERVICE.fields, "extends": EXTENDS, "profiles": ListOf(REFERENCE)})

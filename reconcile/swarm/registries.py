@@ -11,6 +11,7 @@ import orjson
 
 from reconcile.errors import ReconcileError
 from reconcile.plan.situation import Resolution
+from reconcile.stacks.images import split_registry
 from reconcile.swarm.engine import Engine, RefusedError, UnreachableError
 
 NO_CREDENTIAL = base64.urlsafe_b64encode(b"{}").decode()
@@ -49,9 +50,8 @@ class Credentials:
 
     def header(self, image: str) -> str | None:
         """The X-Registry-Auth for the image's registry, and no other's."""
-        first, slash, _ = image.partition("/")
-        named = slash and ("." in first or ":" in first or first == "localhost")
-        return self._headers.get(_host(first if named else "docker.io"))
+        registry, _ = split_registry(image)
+        return self._headers.get(_host(registry))
 
 
 class Resolver:

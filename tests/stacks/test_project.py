@@ -156,3 +156,11 @@ def test_a_stack_file_saved_on_windows_gives_the_same_stack():
     text = "services:\n  web:\n    image: tiny:1\n    command: |\n      echo 語\n    user: é\n"
     saved = "\ufeff" + text.replace("tiny:1", "tiny:1  ").replace("\n", "\r\n")
     assert load({"stack.yml": saved.encode()}) == load(text)
+
+
+def test_a_value_that_yaml_reads_as_a_tag_earns_a_warning_that_does_not_quote_it():
+    stack = load("services:\n  web:\n    image: tiny:1\n    environment:\n      PASSWORD: !hunter2\n")
+    assert stack.warnings == (
+        "stack.yml:5: services.web.environment.PASSWORD: loses its first word, which YAML reads as a !tag; "
+        "put it in quotes",
+    )

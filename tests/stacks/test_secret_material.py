@@ -57,11 +57,12 @@ def test_numbers_and_ranges_from_a_secret_are_masked_too():
 
 def test_a_secret_stays_masked_through_merging_and_extends():
     files = {
-        "stack.yml": "services: {base: {image: a, healthcheck: {test: $PW}, dns: $PW}, web: {extends: base, dns: [b]}}",
-        "more.yml": "services: {web: {healthcheck: {test: [b]}, dns: [c]}}",
+        "stack.yml": "services: {base: {image: a, healthcheck: {test: $PW}, dns_search: $PW}, "
+        "web: {extends: base, dns_search: [b]}}",
+        "more.yml": "services: {web: {healthcheck: {test: [b]}, dns_search: [c]}}",
     }
     stack = load(files, paths=["stack.yml", "more.yml"], secrets="PW=hunter2")
-    assert container(stack)["DNSConfig"] == {"Nameservers": ["hunter2", "b", "c"]}
+    assert container(stack)["DNSConfig"] == {"Search": ["hunter2", "b", "c"]}
     assert "hunter2" not in shown(stack)
 
 
