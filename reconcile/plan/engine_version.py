@@ -3,28 +3,25 @@
 from copy import deepcopy
 from dataclasses import replace
 
-from reconcile.desired import Stack
+from reconcile.desired import Service, Stack
 from reconcile.observed import container
-from reconcile.plan.fields import FIELDS
-
-_FIELDS = {field.name: field for field in FIELDS}
-_DROPPED = (
-    (_FIELDS["healthcheck.startInterval"], "healthcheck.start_interval", (1, 44), 25),
-    (_FIELDS["oomScoreAdj"], "oom_score_adj", (1, 46), 27),
-)
 
 
 def fit(stack: Stack, api_version: tuple[int, ...]) -> Stack:
     """The stack as this Engine would store it, with a warning for each loss."""
+    if api_version >= (1, 44) or not any(_has_start_interval(service) for service in stack.services):
+        return stack
     services, warnings = list(stack.services), list(stack.warnings)
-    for field, key, since, engine in _DROPPED:
-        for index, service in enumerate(services if api_version < since else ()):
-            if field.read(service.spec):
-                services[index] = replace(service, spec=deepcopy(service.spec))
-                field.write(services[index].spec, 0)
-                warnings.append(f"{service.name}: {key} is ignored, since it needs Docker Engine {engine}")
-    unchanged = len(warnings) == len(stack.warnings)
-    return stack if unchanged else replace(stack, services=tuple(services), warnings=tuple(warnings))
+    for index, service in enumerate(services):
+        if _has_start_interval(service):
+            services[index] = replace(service, spec=deepcopy(service.spec))
+            del container(services[index].spec)["Healthcheck"]["StartInterval"]
+            warnings.append(f"{service.name}: healthcheck.start_interval is ignored, since it needs Docker Engine 25")
+    return replace(stack, services=tuple(services), warnings=tuple(warnings))
+
+
+def _has_start_interval(service: Service) -> bool:
+    return "StartInterval" in container(service.spec).get("Healthcheck", ())
 
 
 def refusals(stack: Stack, api_version: tuple[int, ...]) -> list[str]:

@@ -5,48 +5,14 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-import orjson
-
 from reconcile.desired import Json
-from reconcile.durations import format_duration
 from reconcile.observed import mode
+from reconcile.plan import normal_forms as forms
 
 CONTAINER = "TaskTemplate.ContainerSpec"
 PLACEMENT = "TaskTemplate.Placement"
 LIMITS = "TaskTemplate.Resources.Limits"
 RESERVATIONS = "TaskTemplate.Resources.Reservations"
-
-
-def _stated(value: Any) -> Any:
-    """Without its zero values, which the Engine adds and drops freely."""
-    if isinstance(value, dict):
-        return {key: kept for key, item in value.items() if (kept := _stated(item))}
-    return value
-
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
-
-
-def _unordered(values: list[Any] | None) -> list[str]:
-    return sorted({_text(_stated(value)) for value in values or ()})
-
-
-def _or(default: Any) -> Callable[[Any], Any]:
-    return lambda value: _stated(value) or default
-
-
-def _exact(value: Any) -> Any:
-    """For a field whose zero means something other than its absence."""
-    return value
-
-
-def _duration(value: int | None) -> str:
-    return format_duration(value or 0)
-
-
-def _optional_duration(value: int | None) -> str | None:
-    return None if value is None else format_duration(value)
 
 
 @dataclass(frozen=True)
@@ -55,7 +21,7 @@ class Field:
 
     name: str
     path: str
-    normal: Callable[[Any], Any] = _or(None)  # noqa: RUF009
+    normal: Callable[[Any], Any] = forms.or_else(None)  # noqa: RUF009
     block: bool = False
     """An optional section. If only one side has it, that is one difference, not one for each field in it."""
 
@@ -104,7 +70,7 @@ class ListField(Field):
     def entries(self, raw: Any) -> dict[str, Any]:
         grouped: dict[str, list[str]] = {}
         for item in raw or ():
-            grouped.setdefault(f"{self.name}[{self.key(item)}]", []).append(_text(self.normal(item)))
+            grouped.setdefault(f"{self.name}[{self.key(item)}]", []).append(forms.text(self.normal(item)))
         return {name: ", ".join(sorted(items)) for name, items in grouped.items()}
 
     def blend(self, wanted: Any, live: Any, names: Collection[str]) -> Any:
@@ -112,118 +78,80 @@ class ListField(Field):
         return ours + [item for item in live or () if f"{self.name}[{self.key(item)}]" in names]
 
 
-def port_key(port: Json) -> str:
-    published = port.get("PublishedPort") or "dynamic"
-    return (
-        f"{published}:{port.get('TargetPort')}/{port.get('Protocol') or 'tcp'}/{port.get('PublishMode') or 'ingress'}"
-    )
-
-
-def _mount(mount: Json) -> str:
-    # Swarm has no field for Consistency.
-    options = _stated({key: value for key, value in mount.items() if key.endswith("Options")})
-    words = [mount.get("Type") or "bind", mount.get("Source"), mount.get("ReadOnly") and "read-only"]
-    return " ".join(filter(None, [*words, options and _text(options)]))
-
-
-def _file(reference: Json) -> str:
-    if not (file := reference.get("File")):
-        return "runtime"
-    return f"{file['Name']} {file.get('UID')}:{file.get('GID')} {file.get('Mode', 0):04o}"
-
-
-def _networks(attachments: list[Json] | None) -> list[str]:
-    def describe(each: Json) -> str:
-        options = _stated({"aliases": sorted(each.get("Aliases") or ()), "options": each.get("DriverOpts")})
-        return f"{each['Target']} {_text(options)}" if options else str(each["Target"])
-
-    return sorted(map(describe, attachments or ()))
-
-
-def _present(value: Any) -> str | None:
-    return None if value is None else "set"
-
-
-def _filled(value: Any) -> str | None:
-    return "set" if _stated(value) else None
-
-
 def _rollout(name: str, path: str) -> list[Field]:
     return [
-        Field(name, path, _present, block=True),
-        Field(f"{name}.parallelism", f"{path}.Parallelism", _or(0)),
-        Field(f"{name}.delay", f"{path}.Delay", _duration),
-        Field(f"{name}.failureAction", f"{path}.FailureAction", _or("pause")),
-        Field(f"{name}.monitor", f"{path}.Monitor", _duration),
+        Field(name, path, forms.present, block=True),
+        Field(f"{name}.parallelism", f"{path}.Parallelism", forms.or_else(0)),
+        Field(f"{name}.delay", f"{path}.Delay", forms.duration),
+        Field(f"{name}.failureAction", f"{path}.FailureAction", forms.or_else("pause")),
+        Field(f"{name}.monitor", f"{path}.Monitor", forms.duration),
         # The Engine keeps a 32-bit float.
         Field(f"{name}.maxFailureRatio", f"{path}.MaxFailureRatio", lambda ratio: f"{ratio or 0:.5g}"),
-        Field(f"{name}.order", f"{path}.Order", _or("stop-first")),
+        Field(f"{name}.order", f"{path}.Order", forms.or_else("stop-first")),
     ]
-
-
-def _count(value: int | None) -> int:
-    return 1 if value is None else value
 
 
 FIELDS: tuple[Field, ...] = (
     Field("mode", "Mode", lambda value: mode({"Mode": value}), block=True),
-    Field("replicas", "Mode.Replicated.Replicas", _count),
-    Field("maxConcurrent", "Mode.ReplicatedJob.MaxConcurrent", _count),
-    Field("totalCompletions", "Mode.ReplicatedJob.TotalCompletions", _count),
+    Field("replicas", "Mode.Replicated.Replicas", forms.count),
+    Field("maxConcurrent", "Mode.ReplicatedJob.MaxConcurrent", forms.count),
+    Field("totalCompletions", "Mode.ReplicatedJob.TotalCompletions", forms.count),
     Field("image", f"{CONTAINER}.Image"),
     Field("command", f"{CONTAINER}.Command"),
     Field("args", f"{CONTAINER}.Args"),
-    ListField("env", f"{CONTAINER}.Env", _exact, key=lambda item: item.partition("=")[0]),
+    ListField("env", f"{CONTAINER}.Env", forms.exact, key=lambda item: item.partition("=")[0]),
     MapField("labels", "Labels"),
     MapField("containerLabels", f"{CONTAINER}.Labels"),
-    ListField("ports", "EndpointSpec.Ports", _present, key=port_key),
-    Field("endpointMode", "EndpointSpec.Mode", _or("vip")),
-    Field("networks", "TaskTemplate.Networks", _networks),
-    ListField("mounts", f"{CONTAINER}.Mounts", _mount, key=lambda mount: mount.get("Target", "")),
-    ListField("secrets", f"{CONTAINER}.Secrets", _file, key=lambda reference: reference["SecretName"]),
-    ListField("configs", f"{CONTAINER}.Configs", _file, key=lambda reference: reference["ConfigName"]),
-    Field("constraints", f"{PLACEMENT}.Constraints", _unordered),
+    ListField("ports", "EndpointSpec.Ports", forms.present, key=forms.port_key),
+    Field("endpointMode", "EndpointSpec.Mode", forms.or_else("vip")),
+    Field("networks", "TaskTemplate.Networks", forms.networks),
+    ListField("mounts", f"{CONTAINER}.Mounts", forms.mount, key=lambda mount: mount.get("Target", "")),
+    ListField("secrets", f"{CONTAINER}.Secrets", forms.file, key=lambda reference: reference["SecretName"]),
+    ListField("configs", f"{CONTAINER}.Configs", forms.file, key=lambda reference: reference["ConfigName"]),
+    Field("constraints", f"{PLACEMENT}.Constraints", forms.unordered),
     Field("placement.preferences", f"{PLACEMENT}.Preferences"),
-    Field("placement.maxReplicas", f"{PLACEMENT}.MaxReplicas", _or(0)),
-    Field("resources.limits.nanoCPUs", f"{LIMITS}.NanoCPUs", _or(0)),
-    Field("resources.limits.memoryBytes", f"{LIMITS}.MemoryBytes", _or(0)),
-    Field("resources.limits.pids", f"{LIMITS}.Pids", _or(0)),
-    Field("resources.reservations.nanoCPUs", f"{RESERVATIONS}.NanoCPUs", _or(0)),
-    Field("resources.reservations.memoryBytes", f"{RESERVATIONS}.MemoryBytes", _or(0)),
-    Field("resources.reservations.genericResources", f"{RESERVATIONS}.GenericResources", _unordered),
-    Field("healthcheck", f"{CONTAINER}.Healthcheck", _filled, block=True),
+    Field("placement.maxReplicas", f"{PLACEMENT}.MaxReplicas", forms.or_else(0)),
+    Field("resources.limits.nanoCPUs", f"{LIMITS}.NanoCPUs", forms.or_else(0)),
+    Field("resources.limits.memoryBytes", f"{LIMITS}.MemoryBytes", forms.or_else(0)),
+    Field("resources.limits.pids", f"{LIMITS}.Pids", forms.or_else(0)),
+    Field("resources.reservations.nanoCPUs", f"{RESERVATIONS}.NanoCPUs", forms.or_else(0)),
+    Field("resources.reservations.memoryBytes", f"{RESERVATIONS}.MemoryBytes", forms.or_else(0)),
+    Field("resources.reservations.genericResources", f"{RESERVATIONS}.GenericResources", forms.unordered),
+    Field("resources.swapBytes", "TaskTemplate.Resources.SwapBytes", forms.exact),
+    Field("resources.memorySwappiness", "TaskTemplate.Resources.MemorySwappiness", forms.exact),
+    Field("healthcheck", f"{CONTAINER}.Healthcheck", forms.filled, block=True),
     Field("healthcheck.test", f"{CONTAINER}.Healthcheck.Test"),
-    Field("healthcheck.interval", f"{CONTAINER}.Healthcheck.Interval", _duration),
-    Field("healthcheck.timeout", f"{CONTAINER}.Healthcheck.Timeout", _duration),
-    Field("healthcheck.retries", f"{CONTAINER}.Healthcheck.Retries", _or(0)),
-    Field("healthcheck.startPeriod", f"{CONTAINER}.Healthcheck.StartPeriod", _duration),
-    Field("healthcheck.startInterval", f"{CONTAINER}.Healthcheck.StartInterval", _duration),
+    Field("healthcheck.interval", f"{CONTAINER}.Healthcheck.Interval", forms.duration),
+    Field("healthcheck.timeout", f"{CONTAINER}.Healthcheck.Timeout", forms.duration),
+    Field("healthcheck.retries", f"{CONTAINER}.Healthcheck.Retries", forms.or_else(0)),
+    Field("healthcheck.startPeriod", f"{CONTAINER}.Healthcheck.StartPeriod", forms.duration),
+    Field("healthcheck.startInterval", f"{CONTAINER}.Healthcheck.StartInterval", forms.duration),
     *_rollout("updateConfig", "UpdateConfig"),
     *_rollout("rollbackConfig", "RollbackConfig"),
-    Field("restartPolicy", "TaskTemplate.RestartPolicy", _present, block=True),
-    Field("restartPolicy.condition", "TaskTemplate.RestartPolicy.Condition", _or("any")),
-    Field("restartPolicy.delay", "TaskTemplate.RestartPolicy.Delay", _optional_duration),
-    Field("restartPolicy.maxAttempts", "TaskTemplate.RestartPolicy.MaxAttempts", _or(0)),
-    Field("restartPolicy.window", "TaskTemplate.RestartPolicy.Window", _duration),
+    Field("restartPolicy", "TaskTemplate.RestartPolicy", forms.present, block=True),
+    Field("restartPolicy.condition", "TaskTemplate.RestartPolicy.Condition", forms.or_else("any")),
+    Field("restartPolicy.delay", "TaskTemplate.RestartPolicy.Delay", forms.optional_duration),
+    Field("restartPolicy.maxAttempts", "TaskTemplate.RestartPolicy.MaxAttempts", forms.or_else(0)),
+    Field("restartPolicy.window", "TaskTemplate.RestartPolicy.Window", forms.duration),
     Field("user", f"{CONTAINER}.User"),
-    Field("groups", f"{CONTAINER}.Groups", _unordered),
+    Field("groups", f"{CONTAINER}.Groups", forms.unordered),
     Field("workingDir", f"{CONTAINER}.Dir"),
     Field("hostname", f"{CONTAINER}.Hostname"),
-    Field("hosts", f"{CONTAINER}.Hosts", _unordered),
-    Field("dns", f"{CONTAINER}.DNSConfig", _filled, block=True),
-    Field("dns.nameservers", f"{CONTAINER}.DNSConfig.Nameservers"),
+    Field("hosts", f"{CONTAINER}.Hosts", forms.unordered),
+    Field("dns", f"{CONTAINER}.DNSConfig", forms.filled, block=True),
+    Field("dns.nameservers", f"{CONTAINER}.DNSConfig.Nameservers", forms.addresses),
     Field("dns.search", f"{CONTAINER}.DNSConfig.Search"),
     Field("dns.options", f"{CONTAINER}.DNSConfig.Options"),
     Field("stopSignal", f"{CONTAINER}.StopSignal"),
-    Field("stopGracePeriod", f"{CONTAINER}.StopGracePeriod", _optional_duration),
+    Field("stopGracePeriod", f"{CONTAINER}.StopGracePeriod", forms.optional_duration),
     Field("readOnly", f"{CONTAINER}.ReadOnly", bool),
     Field("tty", f"{CONTAINER}.TTY", bool),
     Field("openStdin", f"{CONTAINER}.OpenStdin", bool),
-    Field("init", f"{CONTAINER}.Init", _exact),
-    Field("isolation", f"{CONTAINER}.Isolation", _or("default")),
-    Field("oomScoreAdj", f"{CONTAINER}.OomScoreAdj", _or(0)),
-    Field("capabilityAdd", f"{CONTAINER}.CapabilityAdd", _unordered),
-    Field("capabilityDrop", f"{CONTAINER}.CapabilityDrop", _unordered),
+    Field("init", f"{CONTAINER}.Init", forms.exact),
+    Field("isolation", f"{CONTAINER}.Isolation", forms.or_else("default")),
+    Field("oomScoreAdj", f"{CONTAINER}.OomScoreAdj", forms.or_else(0)),
+    Field("capabilityAdd", f"{CONTAINER}.CapabilityAdd", forms.unordered),
+    Field("capabilityDrop", f"{CONTAINER}.CapabilityDrop", forms.unordered),
     MapField("sysctls", f"{CONTAINER}.Sysctls"),
     ListField(
         "ulimits",
@@ -231,7 +159,7 @@ FIELDS: tuple[Field, ...] = (
         lambda limit: f"{limit.get('Soft', 0)}:{limit.get('Hard', 0)}",
         key=lambda limit: limit["Name"],
     ),
-    Field("logDriver", "TaskTemplate.LogDriver", _filled, block=True),
+    Field("logDriver", "TaskTemplate.LogDriver", forms.filled, block=True),
     Field("logDriver.name", "TaskTemplate.LogDriver.Name"),
     Field("logDriver.options", "TaskTemplate.LogDriver.Options", lambda options: options or None),
     Field("privileges.credentialSpec", f"{CONTAINER}.Privileges.CredentialSpec"),
@@ -262,7 +190,7 @@ class Difference:
             both = self.desired is not None and self.live is not None
             desired, live = ("absent" if value is None else "set" for value in (self.desired, self.live))
             return desired, "changed" if both else live
-        desired, live = (absent if value is None else _text(value)[:500] for value in (self.desired, self.live))
+        desired, live = (absent if value is None else forms.text(value)[:500] for value in (self.desired, self.live))
         return desired, live
 
 

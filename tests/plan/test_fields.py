@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reconcile import yamlfile
-from reconcile.plan import fields
+from reconcile.plan import engine_version, fields
 from reconcile.plan.diff import manifest_diff
 from reconcile.plan.drift import release_drift
 from tests.support.manifests import idle, service, stack
 from tests.support.plans import declared, live_service, plan, record, release, snapshot
-from tests.support.stacks import STACK_FILES, load
+from tests.support.stacks import STACK_FILES, container, load, one_service
 
 EVERY_KEY = [each.spec for each in load(STACK_FILES / "every-key").services]
 
@@ -70,6 +70,35 @@ def test_order_defaults_and_unknown_fields_are_no_difference_and_stay_as_they_ar
     )
     sent = write.outgoing()
     assert (write.effect, sent["TaskTemplate"], sent["EndpointSpec"]) == ("none", template, live["EndpointSpec"])
+
+
+def test_an_address_in_another_spelling_is_no_difference():
+    def spec(address):
+        return load(one_service(f"dns: ['{address}']")).services[0].spec
+
+    assert fields.differences(spec("2001:DB8:0:0:0:0:0:53"), spec("2001:db8::53")) == ()
+    assert [each.name for each in fields.differences(spec("2001:db8::53"), spec("2001:db8::54"))] == ["dns.nameservers"]
+
+
+def test_swap_settings_that_a_person_added_are_drift_and_can_be_kept():
+    wanted = load(one_service("deploy: {resources: {limits: {memory: 64M}}}")).services[0].spec
+    live = deepcopy(wanted)
+    live["TaskTemplate"]["Resources"] |= {"SwapBytes": 0, "MemorySwappiness": 0}
+    names = [each.name for each in fields.differences(wanted, live)]
+    assert names == ["resources.swapBytes", "resources.memorySwappiness"]
+    assert fields.keep_live(wanted, live, ["resources"]) == live
+
+
+def test_an_older_engine_loses_start_interval_with_a_warning_and_refuses_a_subpath():
+    mount = "{type: volume, source: data, target: /data, volume: {subpath: a}}"
+    rendered = load(
+        one_service(f"healthcheck: {{retries: 2, start_interval: 1s}}, volumes: [{mount}]", "volumes: {data: }")
+    )
+    fitted = engine_version.fit(rendered, (1, 43))
+    assert container(fitted)["Healthcheck"] == {"Retries": 2}
+    assert fitted.warnings == ("app_web: healthcheck.start_interval is ignored, since it needs Docker Engine 25",)
+    assert container(engine_version.fit(rendered, (1, 44)))["Healthcheck"] == {"Retries": 2, "StartInterval": 10**9}
+    assert [len(engine_version.refusals(rendered, version)) for version in ((1, 44), (1, 45))] == [1, 0]
 
 
 def test_a_job_counts_with_its_own_fields_and_any_write_reruns_it():
