@@ -13,7 +13,7 @@ KEEP_ALIVE = ": keep-alive\n\n"
 KEEP_ALIVE_SECONDS = 15
 
 
-def frame(data: object, event: str = "", id: int | None = None) -> str:
+def frame(data: object, event: str = "", id: str = "") -> str:
     fields = {"id": id, "event": event, "data": json.dumps(data, separators=(",", ":"))}
     return "".join(f"{name}: {value}\n" for name, value in fields.items() if value) + "\n"
 

@@ -5,10 +5,12 @@ import logging
 import time
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import suppress
+from functools import reduce
 
 from django.db import DatabaseError
 from django.db.models import Max, Q
 
+from notify.cursor import WINDOW, Cursor
 from notify.models import Event
 from notify.threads import in_thread
 from seams import notify
@@ -26,8 +28,13 @@ def newest_id() -> int:
     return Event.objects.aggregate(newest=Max("id"))["newest"] or 0
 
 
+def present_end() -> Cursor:
+    ids = Event.objects.order_by("-id").values_list("id", flat=True)[: WINDOW + 1]
+    return reduce(Cursor.past, sorted(ids), Cursor())
+
+
 class Position:
-    """How far the log has been read. PostgreSQL ids commit out of order, so skipped ones are asked for again."""
+    """How far the poller has read. PostgreSQL ids commit out of order, so skipped ones are asked for again."""
 
     def __init__(self) -> None:
         """The log's present end."""
@@ -92,22 +99,24 @@ class Feed:
         if poller := self._poller:
             poller.task.get_loop().call_soon_threadsafe(poller.wake.set)
 
-    async def follow(self, after: int, tick_seconds: float) -> AsyncGenerator[list[Event], None]:
-        """Batches of the events after an id, and an empty one at each tick. Ends if left far behind."""
+    async def follow(self, start: Cursor, tick_seconds: float) -> AsyncGenerator[list[Event], None]:
+        """Batches of the events that a cursor has not read, and an empty one at each tick. Ends if left far behind."""
         position = await in_thread(Position)
         poller = self._poller = self._poller or Poller(position)
         listener = Listener()
         poller.listeners.add(listener)
         # What the poller has read already comes from the database, and all else from the poller.
         already_read = ~poller.position.unread()
-        seen_elsewhere = range(poller.position.newest + 1, after + 1)
+        # Another process's poller may have been ahead of this one.
+        passed = range(min(poller.position.newest + 1, start.newest - WINDOW), start.newest + 1)
+        skipped, replayed = set(start.skipped_ids), start
         try:
-            while events := await in_thread(_page, already_read & Q(id__gt=after)):
+            while events := await in_thread(_page, already_read & replayed.unread()):
                 yield events
-                after = events[-1].pk
+                replayed = reduce(Cursor.past, (event.pk for event in events), replayed)
             tick_at = time.monotonic() + tick_seconds
             while len(listener.waiting) <= MOST_BEHIND:
-                if events := [event for event in listener.take() if event.pk not in seen_elsewhere]:
+                if events := [event for event in listener.take() if event.pk in skipped or event.pk not in passed]:
                     yield events
                 if time.monotonic() >= tick_at:
                     yield []

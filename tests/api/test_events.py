@@ -2,11 +2,17 @@ import socket
 import threading
 from contextlib import ExitStack
 from dataclasses import asdict
+from functools import reduce
 from itertools import islice
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from api import handler, streams
 from cdproject.server import THREADS
 from notify import feed
+from notify.cursor import WINDOW, Cursor
 from notify.models import Event
 from notify.publish import publish
 from seams import authz
@@ -19,6 +25,10 @@ EVENTS = "/api/v1/events"
 
 def messages(stream, count):
     return [frame["data"]["message"] for frame in islice(stream, count)]
+
+
+def committed(number):
+    Event.objects.create(id=number, **asdict(event("edge", message=str(number))))
 
 
 def open_socket(web):
@@ -70,13 +80,48 @@ def test_an_id_from_a_deleted_database_resumes_from_the_beginning(web):
 
 
 def test_events_from_another_process_arrive_even_if_their_ids_commit_out_of_order(web):
-    happened("edge")
-    newest = feed.newest_id()
+    committed(1)
     with web.stream("GET", EVENTS) as response:
         stream = frames(response)
-        for offset in (2, 1):
-            Event.objects.create(id=newest + offset, **asdict(event("edge", message=str(offset))))
-            assert messages(stream, 1) == [str(offset)]
+        for number in (3, 2):
+            committed(number)
+            assert messages(stream, 1) == [str(number)]
+
+
+@pytest.mark.parametrize("poller", ["stopped", "running"])
+def test_a_resumed_stream_gets_the_ids_that_committed_late_and_no_other_again(web, poller):
+    def resumed(last_id, *numbers):
+        with web.stream("GET", EVENTS, headers={"Last-Event-ID": last_id}) as response:
+            heard = list(islice(frames(response), len(numbers)))
+        assert [frame["data"]["message"] for frame in heard] == list(map(str, numbers))
+        return heard[-1]["id"]
+
+    committed(1)
+    with ExitStack() as stack:
+        if poller == "running":
+            stack.enter_context(open_socket(web))
+        committed(4)
+        last_id = resumed("1", 4)
+        committed(3)
+        last_id = resumed(last_id, 3)
+        committed(2)
+        committed(5)
+        assert resumed(last_id, 2, 5) == "5"
+
+
+def test_a_stream_that_starts_while_an_id_has_yet_to_commit_gets_it(web):
+    committed(1)
+    committed(3)
+    with web.stream("GET", EVENTS) as response:
+        committed(2)
+        assert messages(frames(response), 1) == ["2"]
+
+
+@given(st.lists(st.integers(1, 3 * WINDOW), min_size=1))
+def test_a_cursor_knows_which_recent_ids_it_has_not_read(ids):
+    cursor = Cursor.parse(str(reduce(Cursor.past, ids, Cursor())))
+    assert cursor.newest == max(ids)
+    assert set(cursor.skipped_ids) == set(range(max(cursor.newest - WINDOW, 1), cursor.newest)) - set(ids)
 
 
 def test_a_tenant_hears_only_of_its_own_until_its_grant_ends(web):
