@@ -10,7 +10,7 @@ from accounts.guard import NoApplicationError, RefusedError, visible
 from api import shapes
 from api.resource import Resource
 from reconcile.models import Application, Detail
-from reconcile.status import Diff, timestamp
+from reconcile.status import timestamp, unplanned
 
 VIEWED = ("public_spec", "status", "observed_at")
 
@@ -43,10 +43,13 @@ class ApplicationDetail(Resource):
 class ApplicationDiff(Resource):
     """What a sync would change. `releases` is null if nothing would, and empty if there is no plan yet."""
 
-    reply = Diff
+    reply = shapes.PlannedDiff
 
     def get(self, request: Request, app: str) -> Response:
-        return Response(_detail(app, "diff"))
+        row = Application.objects.filter(name=app).values_list("detail__diff", "declared_for").first()
+        if not row:
+            raise NoApplicationError
+        return Response((row[0] or unplanned()) | shapes.present(entry=planned_entry(row[1])))
 
 
 class ApplicationHistory(Resource):
@@ -56,6 +59,11 @@ class ApplicationHistory(Resource):
 
     def get(self, request: Request, app: str) -> Response:
         return Response({"releases": _detail(app, "history")})
+
+
+def planned_entry(declared_for: str) -> str:
+    """The digest of the app set's entry that the last plan was made from. Read it in one query with the plan."""
+    return declared_for.partition("/")[2]
 
 
 def service_named(app: str, given: str) -> str:

@@ -33,7 +33,8 @@ _reads = asyncio.Semaphore(4)
 
 def _moment(text: str) -> str:
     with suppress(ValueError):
-        return (timezone.now() - timedelta(microseconds=parse_duration(text) / 1000)).isoformat()
+        if (nanoseconds := parse_duration(text)) >= 0:
+            return (timezone.now() - timedelta(microseconds=nanoseconds / 1000)).isoformat()
     with suppress(ValueError):
         if datetime.fromisoformat(text).tzinfo:
             # As given, since a datetime would lose the nanoseconds of a line's own timestamp.

@@ -33,6 +33,7 @@ class NoArguments(BaseModel):
 
 class SyncArguments(NoArguments):
     revision: Commit | None = Field(None, description="Deploy exactly this commit.")
+    entry: str | None = Field(None, min_length=1, description="The `entry` of the diff that was reviewed.")
     retry: bool = Field(False, description="Push a rejected spec once more, and rerun a failed job.")
     pull: bool = Field(False, description="Resolve every image tag again.")
 
@@ -63,6 +64,8 @@ class Requested(Resource):
             operation, joined = requests.request(app, self.kind, self.subject.name, **arguments)
         except Application.DoesNotExist:
             raise NoApplicationError from None
+        except requests.ChangedEntryError as error:
+            raise RefusedError(409, str(error)) from None
         except requests.TooManyRequestsError as error:
             raise RefusedError(429, str(error)) from None
         reply = {"application": app, "accepted": True, "id": operation.pk} | shapes.present(coalesced=joined)

@@ -4,7 +4,7 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from reconcile.status import Node, ReleaseHistory, ReleaseStatus, ServiceProgress, Status
+from reconcile.status import Diff, Node, ReleaseHistory, ReleaseStatus, ServiceProgress, Status
 from seams.feature import LicenceStatus
 
 
@@ -29,6 +29,11 @@ class ApplicationView(TypedDict):
 
 class ApplicationList(TypedDict):
     applications: list[ApplicationView]
+
+
+class PlannedDiff(Diff):
+    entry: NotRequired[str]
+    """A digest of the application's entry in the app set, as the plan was made from it."""
 
 
 class History(TypedDict):
@@ -125,3 +130,4 @@ class Bootstrap(TypedDict):
 
 class Delivery(TypedDict):
     accepted: bool
+    reason: NotRequired[str]

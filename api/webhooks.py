@@ -16,9 +16,11 @@ from accounts.guard import RefusedError
 from api import shapes
 from api.resource import Resource
 from reconcile import requests
+from reconcile.limits import MIB
 
 PATH = "/webhooks/git"
 VARIABLE = "SWARMCLI_CD_WEBHOOK_SECRET"
+FORM = b"payload="
 
 SIGNATURE_PREFIXES = {
     "X-Hub-Signature-256": "sha256=",  # GitHub
@@ -33,6 +35,9 @@ PUSH_EVENTS = {
     "X-Gitlab-Event": ("Push Hook", "Tag Push Hook"),
     "X-Event-Key": ("repo:push", "repo:refs_changed"),  # Bitbucket Cloud, and Data Center
 }
+SYSTEM_PUSHES = frozenset({"push", "tag_push", "repository_update"})
+"""A hook for a whole GitLab instance names its event only in the payload."""
+NOT_A_PUSH = "the event is not a push"
 URL_FIELDS = (
     "repository.clone_url",  # GitHub, Gitea and Forgejo
     "repository.ssh_url",
@@ -57,12 +62,33 @@ class GitWebhook(Resource):
         secret, headers = webhook_secret(), request.headers
         if not secret:
             raise RefusedError(404, f"webhooks are off until {VARIABLE} is set")
-        if not any(constant_time_compare(*pair) for pair in _proofs(headers, request.body, secret)):
+        proofs = (pair for signed in _signed(request.body) for pair in _proofs(headers, signed, secret))
+        if not any(constant_time_compare(*pair) for pair in proofs):
             raise RefusedError(401, f"the signature is missing, or was not made with {VARIABLE}")
-        is_push = any(headers.get(header) in events for header, events in PUSH_EVENTS.items())
-        if is_push:
-            requests.fetch_now(_urls(request.body))
-        return Response({"accepted": is_push}, status=self.reply_status)
+        reason = _act(headers, _payload(request.body))
+        return Response({"accepted": not reason} | shapes.present(reason=reason), status=self.reply_status)
+
+
+def _act(headers: Mapping[str, str], payload: bytes) -> str:
+    """Why nothing is fetched, if so. That is no error, since GitLab disables a hook that keeps failing."""
+    is_system_hook = headers.get("X-Gitlab-Event") == "System Hook"
+    if not is_system_hook and not any(headers.get(header) in events for header, events in PUSH_EVENTS.items()):
+        return NOT_A_PUSH
+    try:
+        document = orjson.loads(payload)
+    except orjson.JSONDecodeError:
+        raise RefusedError(400, "the payload is not JSON") from None
+    if is_system_hook and SYSTEM_PUSHES.isdisjoint(_texts_at(document, "event_name")):
+        return NOT_A_PUSH
+    return "" if requests.fetch_now(_urls(document)) else "neither the app set nor an application uses this repository"
+
+
+def _signed(body: bytes) -> Iterator[bytes]:
+    """Of a form, GitHub signs the whole, and Gitea and Forgejo the JSON inside."""
+    yield body
+    # Decoding takes many times a form's size, and nobody has been authenticated yet.
+    if body.startswith(FORM) and len(body) <= MIB:
+        yield _payload(body)
 
 
 def _proofs(headers: Mapping[str, str], body: bytes, secret: str) -> Iterator[tuple[str, str]]:
@@ -80,14 +106,12 @@ def _proofs(headers: Mapping[str, str], body: bytes, secret: str) -> Iterator[tu
             yield from ((sent, expected) for sent in headers.get("Webhook-Signature", "").split())
 
 
-def _urls(body: bytes) -> list[str]:
-    # GitHub's default is a form with this one field.
-    if body.startswith(b"payload="):
-        body = unquote_to_bytes(body.removeprefix(b"payload=").replace(b"+", b" "))
-    try:
-        payload = orjson.loads(body)
-    except orjson.JSONDecodeError:
-        raise RefusedError(400, "the payload is not JSON") from None
+def _payload(body: bytes) -> bytes:
+    """The JSON, which may come as a form's one field."""
+    return unquote_to_bytes(body.removeprefix(FORM).replace(b"+", b" ")) if body.startswith(FORM) else body
+
+
+def _urls(payload: object) -> list[str]:
     urls = [url for field in URL_FIELDS for url in _texts_at(payload, field)]
     if not urls:
         raise RefusedError(400, "the payload names no repository URL")

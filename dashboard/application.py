@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from django.utils import timezone
 
 from accounts.guard import NoApplicationError, may
-from api.applications import ApplicationHistory, service_named
+from api.applications import ApplicationHistory, planned_entry, service_named
 from dashboard import notices, plans
 from dashboard.pages import Context, api_reply, live_page
 from notify.models import Event
@@ -59,11 +59,11 @@ def logs(call: Call) -> HttpResponse:
 def observation(call: Call) -> Context:
     """The last pass's findings and what the caller may do. One query, so that the plan is of the status's commit."""
     name = call.parameters["app"]
-    columns = ("project", "public_spec", "status", "observed_at", "detail__releases", "detail__diff")
+    columns = ("project", "public_spec", "status", "observed_at", "declared_for", "detail__releases", "detail__diff")
     row = Application.objects.filter(name=name).values_list(*columns).first()
     if not row:
         raise NoApplicationError
-    project, spec, status, observed_at, releases, plan = row
+    project, spec, status, observed_at, declared_for, releases, plan = row
     permitted = {action: may(call.subject, action, name, project) for action in (DIFF, HISTORY, LOGS, SYNC)}
     return {
         "name": name,
@@ -71,6 +71,7 @@ def observation(call: Call) -> Context:
         "spec": spec,
         "status": status,
         "observed_at": observed_at,
+        "entry": planned_entry(declared_for),
         "releases": releases or [],
         "diff": (plan or unplanned()) if permitted[DIFF] else None,
         "may": permitted,

@@ -7,7 +7,8 @@ LOGS = "/api/v1/applications/edge/services/{}/logs"
 
 
 @pytest.mark.parametrize(
-    "query", ["tail=-1", "tail=5001", "tail=all", "since=yesterday", "since=2026-07-22T09:41:10", "follow=maybe"]
+    "query",
+    ["tail=-1", "tail=5001", "tail=all", "since=yesterday", "since=-5m", "since=2026-07-22T09:41:10", "follow=maybe"],
 )
 def test_a_bad_parameter_is_named(api, query):
     observed("edge")

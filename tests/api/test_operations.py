@@ -1,8 +1,10 @@
+import json
 from datetime import UTC, datetime
 
 import pytest
 
-from reconcile.models import Operation
+from reconcile.models import Application, Operation
+from reconcile.passes.operations import take_up
 from reconcile.requests import MOST_WAITING
 from tests.support.web import COMMIT, observed, release
 
@@ -69,9 +71,34 @@ def test_a_repeated_request_joins_the_waiting_one(api):
     assert second == first | {"coalesced": True}
 
 
-def test_requests_that_nobody_takes_up_are_bounded(api):
-    statuses = [post(api, ("suspend", "resume")[n % 2]).status_code for n in range(MOST_WAITING + 1)]
+def test_a_request_does_not_join_one_whose_commit_a_pass_has_chosen(api):
+    first = post(api, "sync").json()
+    assert take_up(Operation.objects.get())
+    assert post(api, "sync").json() == first | {"id": Operation.objects.exclude(pk=first["id"]).get().pk}
+
+
+def test_a_pass_does_not_take_up_a_request_that_was_joined_since_it_looked(api):
+    post(api, "sync")
+    seen = Operation.objects.get()
+    post(api, "sync")
+    assert not take_up(seen)
+
+
+def test_requests_that_nobody_takes_up_are_bounded_but_leave_room_for_a_suspension(api):
+    statuses = [post(api, ("sync", "refresh")[n % 2]).status_code for n in range(MOST_WAITING + 1)]
     assert statuses == [202] * MOST_WAITING + [429]
+    assert [post(api, what).status_code for what in ("suspend", "resume", "suspend")] == [202, 429, 202]
+    assert Operation.objects.count() == MOST_WAITING + 1
+
+
+def test_a_sync_of_a_reviewed_plan_is_refused_once_the_app_sets_entry_has_changed(api):
+    Application.objects.update(spec_digest="new", declared_for=f"{COMMIT}/old")
+    reviewed = json.dumps({"entry": api.get(f"{EDGE}/diff").json()["entry"]})
+    refusal = post(api, "sync", reviewed)
+    assert (refusal.status_code, Operation.objects.count()) == (409, 0)
+    assert "review the new plan" in refusal.json()["error"]
+    Application.objects.update(spec_digest="old")
+    assert post(api, "sync", reviewed).status_code == 202
 
 
 def test_an_operation_can_be_followed_to_its_end(api):

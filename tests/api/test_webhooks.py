@@ -21,18 +21,22 @@ GITHUB = {"ref": "refs/heads/main", "repository": {"clone_url": HTTPS, "ssh_url"
 GITLAB = {"object_kind": "push", "project": {"git_http_url": HTTPS, "git_ssh_url": SSH}}
 CLOUD = {"push": {"changes": []}, "repository": {"links": {"html": {"href": HTTPS.removesuffix(".git")}}}}
 DATA_CENTER = {"repository": {"links": {"clone": [{"name": "ssh", "href": SSH}, {"name": "http", "href": HTTPS}]}}}
+FORM = urlencode({"payload": json.dumps(GITHUB)})
+SYSTEM = {"X-Gitlab-Event": "System Hook", "X-Gitlab-Token": "{secret}"}
 SIGNED = {"Webhook-Id": "1", "Webhook-Timestamp": "2", "Webhook-Signature": "v1,old v1,{standard}"}
 
 FORGES = {
     "github": (json.dumps(GITHUB), {"X-GitHub-Event": "push", "X-Hub-Signature-256": "sha256={hex}"}),
     "github form": (
-        urlencode({"payload": json.dumps(GITHUB)}),
+        FORM,
         {"X-GitHub-Event": "push", "X-Hub-Signature": "sha1=00", "X-Hub-Signature-256": "sha256={hex}"},
     ),
     "gitea": (json.dumps(GITHUB), {"X-Gitea-Event": "push", "X-Gitea-Signature": "{hex}"}),
+    "gitea form": (FORM, {"X-Gitea-Event": "push", "X-Gitea-Signature": "{inner}"}),
     "forgejo": (json.dumps(GITHUB), {"X-Forgejo-Event": "push", "X-Forgejo-Signature": "{hex}"}),
     "gitlab": (json.dumps(GITLAB), {"X-Gitlab-Event": "Push Hook", "X-Gitlab-Token": "{secret}"}),
     "gitlab signed tag": (json.dumps(GITLAB), {"X-Gitlab-Event": "Tag Push Hook", **SIGNED}),
+    "gitlab system": (json.dumps({"event_name": "repository_update", "project": GITLAB["project"]}), SYSTEM),
     "bitbucket cloud": (json.dumps(CLOUD), {"X-Event-Key": "repo:push", "X-Hub-Signature": "sha256={hex}"}),
     "bitbucket data center": (
         json.dumps(DATA_CENTER),
@@ -52,6 +56,7 @@ def deliver(body, headers, secret=SECRET, key=KEY):
     proofs = {
         "secret": secret,
         "hex": hmac.new(secret.encode(), body.encode(), "sha256").hexdigest(),
+        "inner": hmac.new(secret.encode(), json.dumps(GITHUB).encode(), "sha256").hexdigest(),
         "standard": base64.b64encode(hmac.digest(key, f"1.2.{body}".encode(), "sha256")).decode(),
     }
     headers = {name: value.format(**proofs) for name, value in headers.items()}
@@ -95,15 +100,28 @@ def test_the_signature_is_checked_before_the_payload_is_parsed(hooked):
     assert deliver("{}", headers).json() == {"error": "the payload names no repository URL"}
 
 
-def test_a_ping_succeeds_and_fetches_nothing(hooked):
-    body, headers = FORGES["github"]
-    assert deliver(body, headers | {"X-GitHub-Event": "ping"}).json() == {"accepted": False}
+@pytest.mark.parametrize(
+    ("body", "headers"),
+    [(FORM, FORGES["github"][1] | {"X-GitHub-Event": "ping"}), ('{"event_name": "user_create"}', SYSTEM)],
+    ids=["ping", "system hook"],
+)
+def test_another_event_succeeds_and_fetches_nothing(hooked, body, headers):
+    reply = deliver(body, headers)
+    assert (reply.status_code, reply.json()) == (202, {"accepted": False, "reason": "the event is not a push"})
     assert due() == []
 
 
+@pytest.mark.parametrize("host", ["ssh.git.example.com", "altssh.git.example.com"])
+def test_a_repository_that_is_fetched_by_ssh_over_port_443_hears_of_a_push(hooked, host):
+    Repository.objects.filter(name="edge").update(url=f"ssh://git@{host}:443/team/edge.git")
+    deliver(*FORGES["github"])
+    assert due() == ["edge"]
+
+
 @pytest.mark.parametrize("url", ["https://git.example.com/team/unknown.git", "https://[", "ssh://a:b:c/", "\0"])
-def test_a_payload_adds_no_repository(hooked, url):
-    assert deliver(json.dumps({"repository": {"clone_url": url}}), FORGES["github"][1]).status_code == 202
+def test_a_push_to_an_unknown_repository_is_not_called_accepted_and_adds_none(hooked, url):
+    reply = deliver(json.dumps({"repository": {"clone_url": url}}), FORGES["github"][1])
+    assert (reply.status_code, reply.json()["accepted"]) == (202, False)
     assert (due(), Repository.objects.count()) == ([], 2)
 
 
@@ -115,7 +133,7 @@ KEYS = st.sampled_from(["repository", "project", "links", "clone", "html", "href
 )
 def test_a_payload_of_any_shape_gives_urls_or_a_400(payload):
     try:
-        urls = _urls(json.dumps(payload).encode())
+        urls = _urls(payload)
     except RefusedError as refusal:
         urls = [str(refusal)] * (refusal.status == 400)
     assert urls
