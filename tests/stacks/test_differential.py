@@ -49,7 +49,16 @@ def test_a_stack_gives_the_specs_that_the_docker_cli_gives(swarm, name, folder, 
     ours = take(swarm, name, renamed=stack.contents)
 
     assert len(theirs["services"]) == len(stack.services) > 0
+    if not swarm.docker("--version").stdout.startswith("Docker version 28."):
+        for spec in (*ours["services"].values(), *theirs["services"].values()):
+            forget_what_changed_in_cli_29(spec)
     assert ours == theirs
+
+
+def forget_what_changed_in_cli_29(spec):
+    """It orders ports that share a published number, and sends nothing for `dns: []`. Neither is a difference to us."""
+    spec["EndpointSpec"].get("Ports", []).sort(key=lambda port: sorted(port.items()))
+    spec["TaskTemplate"]["ContainerSpec"].setdefault("DNSConfig", {})
 
 
 def known_keys(shape, path):
