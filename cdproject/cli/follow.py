@@ -58,10 +58,15 @@ class Follower:
             operation = self.client.get(application_path(self.application, "operations", self.id), "state")
         except NotFoundError:
             raise forgotten from None
-        # A controller that lost its database numbers operations from the start again.
-        if self.operation and any(operation.get(key) != self.operation.get(key) for key in ("kind", "actor")):
+        if operation["kind"] != self.kind or not self._continues(operation):
             raise forgotten
         self.operation = operation
+
+    def _continues(self, operation: dict[str, Any]) -> bool:
+        """A controller that lost its database numbers operations from the start again."""
+        # Until it starts, a request that joins it moves its time.
+        fixed = ("actor", "requestedAt") if "startedAt" in self.operation else ("actor",)
+        return not self.operation or all(operation.get(key) == self.operation.get(key) for key in fixed)
 
     def _phase(self, waited: float) -> str:
         state = self.operation["state"]

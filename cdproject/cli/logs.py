@@ -6,13 +6,16 @@ from typing import Annotated
 
 import typer
 
-from cdproject.cli.client import Client, application_path
+from cdproject.cli.client import application_path
 from cdproject.cli.errors import CommandError
-from cdproject.cli.options import DEFAULT_SERVER, Application, CaCert, Format, Output, Server, Service
+from cdproject.cli.groups import Remote, spread
+from cdproject.cli.options import Application, Format, Service
 from cdproject.cli.screen import Screen, Style, Styled
 
 
+@spread
 def logs(
+    remote: Remote,
     application: Application,
     service: Service,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing new lines.")] = False,
@@ -23,12 +26,9 @@ def logs(
         str | None, typer.Option(metavar="WHEN", help="Start at an RFC 3339 time, or a duration ago.")
     ] = None,
     timestamps: Annotated[bool, typer.Option("--timestamps", "-t", help="Show each line's time.")] = False,
-    server: Server = DEFAULT_SERVER,
-    ca_cert: CaCert = None,
-    output: Output = Format.TEXT,
 ) -> None:
     """Print the logs of a service's tasks."""
-    client = Client.signed_in(server, ca_cert)
+    client = remote.client
     path = application_path(application, "services", service, "logs")
     query = {"follow": follow, "tail": tail, "since": since}
     screen = Screen.of(sys.stdout)
@@ -36,7 +36,7 @@ def logs(
         for entry in client.events(path, {key: value for key, value in query.items() if value is not None}):
             if "error" in entry:
                 raise CommandError(f"Cannot read the logs of {service}: {entry['error']}")
-            if output is Format.JSON:
+            if remote.output is Format.JSON:
                 screen.verbatim(json.dumps(entry))
             else:
                 prefix = f"{entry['timestamp']} " * timestamps + f"{entry['taskID'][:12]} | "

@@ -29,7 +29,7 @@ def main() -> None:
         _abandon_output()
         _fail(str(error))
     except Exception as error:
-        if arguments[:1] == ["controller"]:
+        if arguments[0] not in ("app", "status"):
             raise
         _fail(
             f"Unexpected {type(error).__name__}: {error}\n"

@@ -1,25 +1,18 @@
 """The `app` commands that ask the controller to do something."""
 
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
 
-from cdproject.cli.client import Client, application_path
+from cdproject.cli.client import application_path
 from cdproject.cli.errors import CommandError
 from cdproject.cli.follow import Follower
-from cdproject.cli.options import DEFAULT_SERVER, Application, CaCert, Format, Output, Server, Service, Timeout, checked
+from cdproject.cli.groups import MaybeWaiting, Waiting, spread
+from cdproject.cli.options import Application, Service, checked
 from cdproject.cli.screen import Screen
 from cdproject.cli.views.progress import showing_progress
 from cdproject.cli.views.words import at, caution, state
-
-DEFAULT_TIMEOUT = "5m"
-
-Wait = Annotated[
-    bool, typer.Option(show_default=False, help="Follow it until the rollout converges; exit 1 if it does not.")
-]
 
 
 def _commit(text: str) -> None:
@@ -34,46 +27,9 @@ def _commit_not_number(text: str) -> None:
         raise ValueError(f"must be a commit id; for REV {text} of `app history`, use --number {text}")
 
 
-@dataclass(frozen=True)
-class Request:
-    client: Client
-    application: str
-    output: Format
-    timeout: str
-    wait: bool = True
-
-    def run(self, kind: str, body: Mapping[str, object], service: str = "") -> dict[str, Any] | None:
-        """Ask for the operation. If it was followed to its success and that is still to be put in words, return it."""
-        route = ("services", service, kind) if service else (kind,)
-        with self.client.about(self.application):
-            reply = self.client.post(application_path(self.application, *route), {k: v for k, v in body.items() if v})
-        operation = self._follow(kind, reply["id"]) if self.wait else None
-        screen = Screen.of(sys.stdout)
-        if self.output is Format.JSON:
-            screen.json(operation or reply)
-        elif not operation:
-            joined = ", and joined the same request already waiting" if reply.get("coalesced") else ""
-            screen.line(f"The {kind} of {service or self.application} was accepted{joined}.")
-            screen.line(f"See how it goes with `swarmcli-cd app get {self.application}`, or pass --wait next time.")
-        if operation and operation["state"] != "succeeded":
-            cause = operation.get("error") or "the controller gave no reason"
-            raise CommandError(f"The {kind} of {service or self.application} failed:\n{cause}")
-        return operation if self.output is Format.TEXT else None
-
-    def _follow(self, kind: str, operation: int) -> dict[str, Any]:
-        try:
-            with showing_progress(Screen.of(sys.stderr)) as progress:
-                return Follower(self.client, self.application, kind, operation).follow(self.timeout, progress)
-        except KeyboardInterrupt:
-            Screen.of(sys.stderr).line(f"Stopped waiting. The {kind} of {self.application} has not been cancelled.")
-            raise
-
-
-def _say(*spans: str) -> None:
-    Screen.of(sys.stdout).line(*spans)
-
-
+@spread
 def sync(
+    remote: MaybeWaiting,
     application: Application,
     revision: Annotated[
         str | None,
@@ -81,19 +37,15 @@ def sync(
     ] = None,
     retry: Annotated[bool, typer.Option("--retry", help="Push a rolled-back spec again; rerun a failed job.")] = False,
     pull: Annotated[bool, typer.Option("--pull", help="Resolve every image tag again.")] = False,
-    wait: Wait = False,
-    timeout: Timeout = DEFAULT_TIMEOUT,
-    server: Server = DEFAULT_SERVER,
-    ca_cert: CaCert = None,
-    output: Output = Format.TEXT,
 ) -> None:
     """Deploy now, whether the application is automated or manual."""
-    request = Request(Client.signed_in(server, ca_cert), application, output, timeout, wait)
-    if operation := request.run("sync", {"revision": revision, "retry": retry, "pull": pull}):
+    if operation := _ask(remote, "sync", application, revision=revision, retry=retry, pull=pull):
         _say(f"Synced {application}{at(operation.get('revision'))}")
 
 
+@spread
 def rollback(
+    remote: MaybeWaiting,
     application: Application,
     revision: Annotated[
         str | None,
@@ -102,68 +54,67 @@ def rollback(
     number: Annotated[
         int | None, typer.Option(metavar="REV", min=1, help="Go back to this REV of the history.")
     ] = None,
-    wait: Wait = False,
-    timeout: Timeout = DEFAULT_TIMEOUT,
-    server: Server = DEFAULT_SERVER,
-    ca_cert: CaCert = None,
-    output: Output = Format.TEXT,
 ) -> None:
     """Suspend, then go back to the previous deploy or a named one."""
     if revision and number:
         raise typer.BadParameter("give --revision or --number, not both")
-    request = Request(Client.signed_in(server, ca_cert), application, output, timeout, wait)
-    if operation := request.run("rollback", {"revision": revision, "number": number}):
+    if operation := _ask(remote, "rollback", application, revision=revision, number=number):
         _say(f"Rolled {application} back; it is now{at(operation.get('revision'))}.")
         _say(caution(f"It stays suspended until `swarmcli-cd app resume {application}`."))
 
 
-def restart(
-    application: Application,
-    service: Service,
-    wait: Wait = False,
-    timeout: Timeout = DEFAULT_TIMEOUT,
-    server: Server = DEFAULT_SERVER,
-    ca_cert: CaCert = None,
-    output: Output = Format.TEXT,
-) -> None:
+@spread
+def restart(remote: MaybeWaiting, application: Application, service: Service) -> None:
     """Give one service a rolling restart."""
-    if Request(Client.signed_in(server, ca_cert), application, output, timeout, wait).run("restart", {}, service):
+    if _ask(remote, "restart", application, service):
         _say(f"Restarted {service}")
 
 
-def refresh(
-    application: Application,
-    timeout: Timeout = DEFAULT_TIMEOUT,
-    server: Server = DEFAULT_SERVER,
-    ca_cert: CaCert = None,
-    output: Output = Format.TEXT,
-) -> None:
+@spread
+def refresh(remote: Waiting, application: Application) -> None:
     """Fetch and plan now; deploy only if the application is automated."""
-    client = Client.signed_in(server, ca_cert)
-    if Request(client, application, output, timeout).run("refresh", {}):
-        verdict = client.application(application)["status"]["sync"]
+    if _ask(remote, "refresh", application):
+        verdict = remote.client.application(application)["status"]["sync"]
         _say(f"Refreshed {application}: ", state(verdict["state"], at(verdict.get("revision")).strip()))
 
 
-def suspend(
-    application: Application,
-    timeout: Timeout = DEFAULT_TIMEOUT,
-    server: Server = DEFAULT_SERVER,
-    ca_cert: CaCert = None,
-    output: Output = Format.TEXT,
-) -> None:
+@spread
+def suspend(remote: Waiting, application: Application) -> None:
     """Stop every automatic write, and keep observing."""
-    if Request(Client.signed_in(server, ca_cert), application, output, timeout).run("suspend", {}):
+    if _ask(remote, "suspend", application):
         _say(f"Suspended {application}. Nothing is deployed, corrected or pruned automatically until `app resume`.")
 
 
-def resume(
-    application: Application,
-    timeout: Timeout = DEFAULT_TIMEOUT,
-    server: Server = DEFAULT_SERVER,
-    ca_cert: CaCert = None,
-    output: Output = Format.TEXT,
-) -> None:
+@spread
+def resume(remote: Waiting, application: Application) -> None:
     """End a suspension: the sync policy applies again."""
-    if Request(Client.signed_in(server, ca_cert), application, output, timeout).run("resume", {}):
+    if _ask(remote, "resume", application):
         _say(f"Resumed {application}")
+
+
+def _ask(remote: Waiting, kind: str, application: str, service: str = "", **body: object) -> dict[str, Any] | None:
+    """Ask for an operation. If it was followed to its success and that is still to be put in words, return it."""
+    path = application_path(application, *(("services", service) if service else ()), kind)
+    what = f"The {kind} of {service or application}"
+    with remote.client.about(application):
+        reply = remote.client.post(path, {key: value for key, value in body.items() if value})
+    if isinstance(remote, MaybeWaiting) and not remote.wait:
+        if screen := remote.screen_for(reply):
+            joined = ", and joined the same request already waiting" if reply.get("coalesced") else ""
+            screen.line(f"{what} was accepted{joined}.")
+            screen.line(f"See how it goes with `swarmcli-cd app get {application}`, or pass --wait next time.")
+        return None
+    try:
+        with showing_progress(Screen.of(sys.stderr)) as progress:
+            operation = Follower(remote.client, application, kind, reply["id"]).follow(remote.timeout, progress)
+    except KeyboardInterrupt:
+        Screen.of(sys.stderr).line(f"Stopped waiting. {what} has not been cancelled.")
+        raise
+    screen = remote.screen_for(operation)
+    if operation["state"] != "succeeded":
+        raise CommandError(f"{what} failed:\n{operation.get('error') or 'the controller gave no reason'}")
+    return operation if screen else None
+
+
+def _say(*spans: str) -> None:
+    Screen.of(sys.stdout).line(*spans)

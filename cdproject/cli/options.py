@@ -43,9 +43,12 @@ def checked(parse: Callable[[str], object]) -> Callable[[str | None], str | None
     return check
 
 
-def _not_blank(text: str) -> None:
+def _name(text: str) -> None:
     if not text.strip():
         raise ValueError("is empty")
+    # Even when it is escaped, a slash would lead to another of the API's routes.
+    if "/" in text or not text.isprintable():
+        raise ValueError("must be a name, with no slash or control character")
 
 
 def _completion(list_names: Callable[[Client, dict[str, Any]], list[str]]) -> Callable[[typer.Context], list[str]]:
@@ -80,11 +83,14 @@ Output = Annotated[Format, typer.Option("--output", "-o", help="json is the cont
 Timeout = Annotated[
     str, typer.Option(metavar="DURATION", callback=checked(seconds), help="How long to wait, such as 90s or 1h30m.")
 ]
+Wait = Annotated[
+    bool, typer.Option(show_default=False, help="Follow it until the rollout converges; exit 1 if it does not.")
+]
 Application = Annotated[
     str,
     typer.Argument(
         metavar="APP",
-        callback=checked(_not_blank),
+        callback=checked(_name),
         autocompletion=_completion(lambda client, _: client.names()),
         help="The application's name.",
     ),
@@ -93,7 +99,7 @@ Service = Annotated[
     str,
     typer.Argument(
         metavar="SERVICE",
-        callback=checked(_not_blank),
+        callback=checked(_name),
         autocompletion=_completion(_service_names),
         help="The service's name on the swarm (shop_web) or in its stack file (web).",
     ),

@@ -7,7 +7,7 @@ _FLAGS = (
     (r"--o", "--output"),
     (r"--?wait=(?i:true|t|1)", "--wait"),
     (r"--?wait=(?i:false|f|0)", "--no-wait"),
-    (r"-(?!(?:ojson|otext|ft|tf)$)([a-z][a-z-]+(?:=.*)?)", r"--\1"),
+    (r"-(?!(?:ojson|otext|[ft]{1,2}n?)$)([a-z][a-z-]+(?:=.*)?)", r"--\1"),
 )
 
 

@@ -1,5 +1,6 @@
 """The client against servers on loopback that are not the controller."""
 
+import json
 import signal
 import ssl
 import threading
@@ -12,6 +13,7 @@ import trustme
 from cdproject.cli.client import Client
 from cdproject.cli.connection import TOKEN, TOKEN_FILE, parse_server, proxy_for, read_token
 from cdproject.cli.errors import CommandError, UnavailableError
+from cdproject.cli.follow import Follower
 from tests.support.cli import CommandLine, url_of
 
 SECRET = "s3cret-token"
@@ -98,6 +100,14 @@ def test_any_web_page_does_not_pass_for_a_live_controller(serve):
 def test_a_reply_of_an_unknown_shape_gives_no_traceback(serve):
     server = serve(body=b'{"applications": [{"spec": 1}]}')
     assert "may be another version" in cli("app", "list", "--server", server.url, code=1).stderr
+
+
+@pytest.mark.parametrize("other", [{"requestedAt": "later"}, {"actor": "bob"}, {"kind": "restart"}])
+def test_another_operation_under_the_same_id_does_not_pass_for_the_awaited_one(serve, other):
+    ours = {"kind": "sync", "state": "rolling-out", "actor": "admin", "requestedAt": "earlier", "startedAt": "earlier"}
+    server = serve(body=json.dumps(ours | other | {"state": "succeeded", "progress": []}).encode())
+    with pytest.raises(CommandError, match="its outcome is unknown"):
+        Follower(Client(server.url, None, SECRET), "shop", "sync", 1, ours).follow("1m", print)
 
 
 def test_a_redirect_is_reported_and_not_followed(serve):

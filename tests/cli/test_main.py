@@ -29,6 +29,8 @@ def test_the_version_names_the_chart_engine():
     [
         (["app", "lsit"], "Did you mean 'list'?"),
         (["app", "get", ""], "is empty"),
+        (["app", "get", "shop/diff"], "no slash"),
+        (["app", "restart", "shop", "\udcff"], "must be a name"),
         (["status", "-o", "yaml"], "json"),
         (["app", "sync", "shop", "--timeout", "300"], "such as 90s"),
         (["app", "sync", "shop", "--revision", ""], "give a commit id"),

@@ -3,11 +3,38 @@
 import json
 import shutil
 import signal
+from urllib.parse import urlsplit
 
-from tests.support.cli import words
+import pytest
+
+from tests.support.cli import CommandLine, words
+from tests.support.controller import TOKEN, application
+from tests.support.manifests import service, stack
 from tests.support.waiting import eventually
 
-UNPLACEABLE = {"placement": {"constraints": ["node.labels.ready == yes"]}}
+
+@pytest.fixture
+def controller(own_controller):
+    # A client that waits through a restart must find it at the same address.
+    own_controller.flags += ["--listen", urlsplit(own_controller.start().url).netloc]
+    return own_controller
+
+
+@pytest.fixture
+def cli(controller):
+    return CommandLine({"SWARMCLI_CD_SERVER": controller.url, "SWARMCLI_CD_ADMIN_TOKEN": TOKEN})
+
+
+@pytest.fixture
+def commit(controller, repository):
+    """Commits a stack with the one service `web`, and declares its application."""
+
+    def commit(name, *, automated=False, **web):
+        revision = repository.commit({"stack.yml": stack(web=service(**web))})
+        controller.declare(application(name, repository, policy={"automated": automated}))
+        return revision
+
+    return commit
 
 
 def read_until(process, text):
@@ -58,7 +85,7 @@ def test_a_failing_sync_is_only_called_accepted_unless_awaited(cli, commit, name
 
 
 def test_a_stuck_rollout_times_out_with_its_cause_and_a_wait_outlasts_a_restart(cli, commit, controller, swarm, name):
-    commit(name, deploy=UNPLACEABLE)
+    commit(name, deploy={"placement": {"constraints": [f"node.labels.{name} == ready"]}})
     with cli.start("app", "sync", name, "--wait") as interrupted:
         read_until(interrupted, "progressing")
         interrupted.send_signal(signal.SIGINT)
@@ -74,7 +101,7 @@ def test_a_stuck_rollout_times_out_with_its_cause_and_a_wait_outlasts_a_restart(
         controller.stop(signal.SIGKILL)
         read_until(waiting, "Waiting for the controller")
         controller.start()
-        swarm.docker("node", "update", "--label-add", "ready=yes", swarm.api.nodes()[0]["ID"])
+        swarm.docker("node", "update", "--label-add", f"{name}=ready", swarm.api.nodes()[0]["ID"])
         assert waiting.communicate()[0].startswith(f"Synced {name}")
     assert waiting.returncode == 0
 

@@ -6,22 +6,42 @@ import signal
 
 import pytest
 
-from tests.support.cli import words
+from tests.support.cli import CommandLine, words
+from tests.support.controller import TOKEN, Controller, application
+from tests.support.git import Repository
+from tests.support.manifests import service, stack
+from tests.support.swarm import Swarm
 from tests.support.waiting import eventually
 
 TALK = r"printf 'first\n\033[2Jsecond\n'; sleep 999"
 
 
-@pytest.fixture(scope="module", autouse=True)
-def shop(commit, controller, swarm):
-    """The commit of a running application that was edited by hand. Beside it is one that cannot render."""
-    revision = commit("shop", command=["sh", "-c", TALK])
-    commit("broken", imagee="tiny:1")
-    assert controller.do("shop", "sync")["state"] == "succeeded"
-    swarm.docker("service", "update", "--detach", "--label-add", "by=hand", "shop_web")
-    controller.until("shop", lambda status: status.get("drift", {}).get("state") == "detected", health="healthy")
-    controller.until("broken", lambda status: "error" in status)
-    return revision[:7]
+@pytest.fixture(scope="module")
+def controller(tmp_path_factory):
+    """It runs shop, which was edited by hand, beside an application that cannot render."""
+    folder = tmp_path_factory.mktemp("reads")
+    repository = Repository(folder / "repository")
+    stacks = {"shop": service(command=["sh", "-c", TALK]), "broken": service(imagee="tiny:1")}
+    repository.commit({f"{name}.yml": stack(web=web) for name, web in stacks.items()}, "Change [b]web")
+    settings = {"policy": {"automated": False}, "driftDetection": "live"}
+    with Swarm() as swarm, Controller(folder, swarm.host, "cli") as controller:
+        controller.declare(*(application(name, repository, files=[f"{name}.yml"], **settings) for name in stacks))
+        assert controller.do("shop", "sync")["state"] == "succeeded"
+        swarm.docker("service", "update", "--detach", "--label-add", "by=hand", "shop_web")
+        controller.until("shop", lambda status: status.get("drift", {}).get("state") == "detected", health="healthy")
+        controller.until("broken", lambda status: "error" in status)
+        yield controller
+
+
+@pytest.fixture
+def cli(controller):
+    return CommandLine({"SWARMCLI_CD_SERVER": controller.url, "SWARMCLI_CD_ADMIN_TOKEN": TOKEN})
+
+
+@pytest.fixture
+def shop(controller):
+    """Its commit, as tables give it."""
+    return controller.status("shop")["sync"]["revision"][:7]
 
 
 def test_status_shows_the_app_set_and_the_workers(cli):
@@ -87,7 +107,7 @@ def test_a_closed_pipe_is_quiet(cli, arguments):
         ("status", "", "needs a token. Set SWARMCLI_CD_ADMIN_TOKEN or"),
         ("status", "mistaken", "rejected the token from SWARMCLI_CD_ADMIN_TOKEN."),
         ("app get shpo", None, "There is no application named shpo. Did you mean shop?"),
-        ("app sync ../status", None, "There is no application named ../status."),
+        ("app sync ..", None, "There is no application named ..."),
         ("app logs shop db", None, "no such service; shop has shop_web"),
         ("app logs shop web --since yesterday", None, "must be a duration"),
     ],
@@ -98,13 +118,13 @@ def test_a_mistake_is_explained(cli, arguments, token, advice):
     assert done.stdout == ""
 
 
-def test_the_list_warns_of_a_stale_app_set(cli, controller):
+def test_what_shows_a_status_warns_of_a_stale_app_set(cli, controller):
     controller.write_app_set("applications: 3")
     eventually(lambda: controller.get("status")["appSet"]["stale"])
-    warning = cli("app", "list").stderr
+    warnings = [cli("app", *command.split()).stderr for command in ("list", "get shop", "diff shop")]
     controller.declare()
     eventually(lambda: not controller.get("status")["appSet"]["stale"])
-    assert warning.startswith("Warning: the newest app set does not load")
+    assert all(warning.startswith("Warning: the newest app set does not load") for warning in warnings)
 
 
 def test_names_complete(cli):

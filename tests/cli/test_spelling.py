@@ -20,6 +20,7 @@ from cdproject.cli.spelling import respell
         ("app sync web --wait=False", "app sync web --no-wait"),
         ("app logs shop web -f -n5 -t", "app logs shop web -f -n5 -t"),
         ("app logs shop web -ft", "app logs shop web -ft"),
+        ("app logs shop web -fn 5", "app logs shop web -fn 5"),
         ("controller -ui=false -config a.yaml", "controller --ui=false --config a.yaml"),
     ],
 )

@@ -38,7 +38,7 @@ def _swarm(swarm: dict[str, str]) -> str:
 
 
 def troubles(status: dict[str, Any]) -> Iterator[str]:
-    """What is wrong with the controller, and so makes any list of its applications doubtful."""
+    """What is wrong with the controller, and so makes whatever it says of an application doubtful."""
     app_set = status["appSet"]
     if app_set.get("error"):
         yield f"{STALE if app_set.get('stale') else 'the app set does not load'}:\n{app_set['error']}"
