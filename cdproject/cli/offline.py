@@ -41,7 +41,7 @@ def render(names: Applications = None, file: AppSetFile = APP_SET, repo: Reposit
     from reconcile.offline.selection import Revisions, read_applications, select
 
     out, notes, failed = Screen(sys.stdout), Screen.of(sys.stderr), False
-    with _explained():
+    with explained():
         applications = read_applications(file)
     with _checkout(repo or file.parent, is_root=bool(repo)) as checkout:
         chosen, elsewhere = select(applications, names or (), checkout)
@@ -54,7 +54,6 @@ def render(names: Applications = None, file: AppSetFile = APP_SET, repo: Reposit
                 if plan.refusals:
                     raise ReconcileError("\n".join(plan.refusals))
             except ReconcileError as error:
-                # Each fault starts its line, where editors and CI look for FILE:LINE.
                 notes.line(problem(f"{application.name} cannot be synced:"))
                 notes.line(str(error))
                 failed = True
@@ -142,15 +141,16 @@ def schema() -> None:
 def _checkout(folder: Path, *, is_root: bool) -> Iterator["Checkout"]:
     from reconcile.offline.checkout import open_checkout
 
-    with _explained(), open_checkout(folder, is_root=is_root) as checkout:
+    with explained(), open_checkout(folder, is_root=is_root) as checkout:
         yield checkout
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     try:
         yield
     except InputError as error:
+        # Each fault starts its line, where editors and CI look for FILE:LINE.
         Screen.of(sys.stderr).line(str(error))
         raise typer.Exit(1) from None
     except ReconcileError as error:

@@ -4,6 +4,7 @@ import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -19,6 +20,7 @@ from reconcile.sources.revisions import is_commit_id
 from reconcile.sources.tree import decode_name
 
 _GIT_SECONDS = 60
+_UNTRACKED = ("--others", "--exclude-standard")
 _FETCH_MORE = "fetch it; in CI, check out the whole history, as with fetch-depth: 0"
 
 
@@ -46,17 +48,21 @@ class Checkout:
         self.charts = ChartRepositories(store.folder.with_name("charts"))
         found = self._run("rev-parse", "--show-toplevel")
         if found.returncode and b"not a git repository" not in found.stderr:
-            raise GitError(f"git cannot read {folder}: {one_line(decode_name(found.stderr))}")
+            raise self._unreadable(found)
         self.top = None if found.returncode else Path(decode_name(found.stdout).removesuffix("\n"))
         self.root = folder if is_root else self.top or folder
         self._folder = FolderFiles(self.root)
-        ignored = self._paths("--others", "--ignored", "--exclude-standard", "--directory")
+        ignored = self._paths("ls-files", *_UNTRACKED, "--ignored", "--directory")
         self._ignored = {PurePosixPath(path) for path in ignored} - {PurePosixPath()}
 
     def read(self, path: str) -> File:
         file = self._folder.read(path)
-        if self._is_ignored(path) or self._is_ignored((self.root / path).resolve().relative_to(self.root).as_posix()):
+        real = (self.root / path).resolve().relative_to(self.root).as_posix()
+        if self._is_ignored(path) or self._is_ignored(real):
             raise MissingFileError(f"{path} is ignored by git, so the controller cannot read it; commit it encrypted")
+        # Git may have converted it on its way to the disk: by core.autocrlf, or by a filter such as git-crypt.
+        if (b"\r\n" in file.data or real in self._filtered) and real in self._committed:
+            return replace(file, data=self._head.read(real).data)
         return file
 
     def walk(self, path: str) -> list[str]:
@@ -64,11 +70,13 @@ class Checkout:
 
     def listing(self) -> list[str]:
         """Every file, without entering the folders that git ignores."""
-        return sorted({*self._paths("--cached"), *self.untracked}) if self.top else self.walk(".")
+        return sorted(self._paths("ls-files", "--cached", *_UNTRACKED)) if self.top else self.walk(".")
 
     @cached_property
-    def untracked(self) -> frozenset[str]:
-        return frozenset(self._paths("--others", "--exclude-standard"))
+    def uncommitted(self) -> frozenset[str]:
+        """The files that are new or edited since the last commit."""
+        staged = self._paths("diff", "--cached", "--name-only", "--relative")
+        return staged | self._paths("ls-files", "--modified", *_UNTRACKED)
 
     @cached_property
     def remotes(self) -> dict[str, str]:
@@ -135,14 +143,34 @@ class Checkout:
         (store.folder / "objects/info/alternates").write_bytes(b"".join(bytes(path) + b"\n" for path in folders))
         return store
 
+    @cached_property
+    def _head(self) -> Files:
+        return self.at(self._commit("HEAD"))
+
+    @cached_property
+    def _committed(self) -> frozenset[str]:
+        return self._paths("ls-files", "--cached") - self.uncommitted
+
+    @cached_property
+    def _filtered(self) -> frozenset[str]:
+        return self._paths("ls-files", "--cached", ".", ":(exclude,attr:!filter)")
+
     def _is_ignored(self, path: str) -> bool:
         return not self._ignored.isdisjoint((PurePosixPath(path), *PurePosixPath(path).parents))
 
     def _commit(self, name: str) -> str:
         return self._ask("rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
 
-    def _paths(self, *selection: str) -> list[str]:
-        return [path for path in self._ask("ls-files", "-z", *selection).split("\0") if path]
+    def _paths(self, command: str, *selection: str) -> frozenset[str]:
+        if not self.top:
+            return frozenset()
+        done = self._run(command, "-z", *selection)
+        if done.returncode:
+            raise self._unreadable(done)
+        return frozenset(decode_name(done.stdout).split("\0")) - {""}
+
+    def _unreadable(self, done: subprocess.CompletedProcess[bytes]) -> GitError:
+        return GitError(f"git cannot read {self.root}: {one_line(decode_name(done.stderr))}")
 
     def _ask(self, *arguments: str) -> str:
         """Empty if git has no answer."""

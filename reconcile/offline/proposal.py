@@ -65,7 +65,7 @@ def survey(checkout: Checkout, folder: Path) -> tuple[list[Trial], list[str]]:
 
 
 def proposal_of(checkout: Checkout, drafts: list[Draft], notes: list[str]) -> Proposal:
-    uncommitted = checkout.untracked & {path for draft in drafts for path in draft.trial.files.found}
+    uncommitted = checkout.uncommitted & {path for draft in drafts for path in draft.trial.files.found}
     if not checkout.top:
         notes.append(f"{checkout.root} is not a git repository yet; the controller reads only commits.")
     elif uncommitted:

@@ -1,22 +1,20 @@
 """Renders an application with stand-ins for its secret material."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
 from reconcile.appset.types import Source
 from reconcile.desired import KeyedDigest, Release
-from reconcile.errors import InputError, Problem
+from reconcile.errors import InputError
 from reconcile.files import File, Files
 from reconcile.observed import container
 from reconcile.offline.standins import FORMS, PATH, StandIns, dotenv
 from reconcile.render import Inputs, render
 from reconcile.sources.chart_repositories import ChartRepositories
+from reconcile.stacks.report import UnsetVariablesError
 
 _MOST_TRIES = 1000
-_UNSET = re.compile(r"no value for (.*); set each|(\w+) needs a value")
-_LISTED_NAME = re.compile(r"(?:^|, )(\w+)(?= \(|,|$)")
 _Place = tuple[str, int | None, str]
 
 
@@ -65,7 +63,7 @@ class Renderer:
                 releases = attempt(unset)
                 return attempt(unset) if self._make_paths(releases) else releases
             except InputError as error:
-                if more := sorted({name for each in error.problems for name in _unset_names(each)} - {*unset}):
+                if isinstance(error, UnsetVariablesError) and (more := sorted(error.names - {*unset})):
                     unset += more
                 elif not self._reshape(partial(attempt, unset), error):
                     raise
@@ -111,8 +109,3 @@ def changed(source: Source, **settings: object) -> Source:
 
 def _places(error: InputError) -> set[_Place]:
     return {(problem.file, problem.line, problem.key) for problem in error.problems}
-
-
-def _unset_names(problem: Problem) -> Iterator[str]:
-    if found := _UNSET.match(problem.message):
-        yield from _LISTED_NAME.findall(found[1] or found[2])

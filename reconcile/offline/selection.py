@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reconcile import limits
 from reconcile.appset.load import load_app_set
@@ -9,7 +10,9 @@ from reconcile.appset.types import Application
 from reconcile.appset.urls import repository_key
 from reconcile.errors import ReconcileError
 from reconcile.files import FileError, Files
-from reconcile.offline.checkout import Checkout
+
+if TYPE_CHECKING:
+    from reconcile.offline.checkout import Checkout  # It needs git, which `validate` does not.
 
 
 def read_applications(file: Path) -> tuple[Application, ...]:
@@ -17,11 +20,11 @@ def read_applications(file: Path) -> tuple[Application, ...]:
         with file.open("rb") as stream:
             return load_app_set(stream.read(limits.FILE_BYTES + 1), str(file)).applications
     except OSError as error:
-        raise FileError(f"cannot read {file}: {error.strerror}; name the app set with --file") from None
+        raise FileError(f"Cannot read {file}: {error.strerror}. Name the app set with --file.") from None
 
 
 def select(
-    applications: Sequence[Application], names: Sequence[str], checkout: Checkout
+    applications: Sequence[Application], names: Sequence[str], checkout: "Checkout"
 ) -> tuple[list[Application], list[str]]:
     """The chosen applications that come from this repository, and the names of those that come from another."""
     if unknown := sorted({*names} - {each.name for each in applications}):
@@ -45,7 +48,7 @@ def select(
 class Revisions:
     """An application that follows a branch is read from the files in hand; one that is pinned, from its commit."""
 
-    def __init__(self, checkout: Checkout) -> None:
+    def __init__(self, checkout: "Checkout") -> None:
         self._checkout = checkout
         self._commits: dict[str, str] = {}
 

@@ -141,6 +141,20 @@ def test_a_submodule_is_read_at_the_base_too(repository, app_set, tmp_path):
     assert effects(changes_in(repository.path)) == {"shop_web": ("restart", "image")}
 
 
+@pytest.mark.parametrize("attributes", ["* text eol=crlf", "page filter=upper"])
+def test_what_git_converts_on_checkout_is_read_as_it_was_committed(repository, app_set, attributes):
+    repository.git("config", "filter.upper.smudge", "tr a-z A-Z")
+    repository.git("config", "filter.upper.clean", "tr A-Z a-z")
+    files = stack({"configs": {"page": {"file": "page"}}}, configs=["page"])
+    repository.commit(files | app_set() | {"page": "hello\n", ".gitattributes": attributes})
+    (repository.path / "page").unlink()
+    repository.git("restore", "page")
+    assert (repository.path / "page").read_bytes() in (b"hello\r\n", b"HELLO\n")
+    assert changes_in(repository.path) == []
+    (repository.path / "page").write_bytes(b"edited\r\n")
+    assert effects(changes_in(repository.path)) == {"shop_web": ("restart", "configs[shop_page]")}
+
+
 def test_a_base_that_was_not_fetched_names_the_remedy(repository, app_set):
     repository.commit(stack() | app_set())
     with pytest.raises(GitError, match="fetch-depth: 0"):

@@ -141,6 +141,14 @@ def test_an_unknown_path_is_not_granted_as_the_whole_node(init):
     assert "# TODO: `allow` is incomplete" in text
 
 
+def test_files_that_the_controller_would_see_differently_are_named(repository, cli):
+    repository.commit({"edited.yml": WEB, "same.yml": WEB})
+    for name in ("edited.yml", "new.yml", "staged.yml"):
+        (repository.path / name).write_text(WEB.replace("tiny:1", "tiny:2"))
+    repository.git("add", "staged.yml")
+    assert cli("init").stderr.endswith("only commits: edited.yml, new.yml, staged.yml\n")
+
+
 def test_a_checkout_with_no_stack_prints_nothing(repository, cli):
     repository.commit({"a.yml": "services:\n  web:\n    image: *gone"})
     done = cli("init", code=1)

@@ -1,4 +1,4 @@
-"""render and schema."""
+"""render, validate and schema."""
 
 import hashlib
 import json
@@ -83,6 +83,18 @@ def test_what_git_ignores_is_not_read(repository, app_set, cli):
     stack = "services: {web: {image: tiny:1, environment: {A: '${PASSWORD:-none}'}}}"
     repository.commit({"stack.yml": stack, ".gitignore": ".env", ".env": "PASSWORD=hunter2"} | app_set())
     assert "A: none" in cli("render").stdout
+
+
+def test_nothing_is_read_if_git_cannot_say_what_it_ignores(repository, app_set, cli):
+    repository.commit({"stack.yml": WEB} | app_set())
+    (repository.path / ".git/index").write_text("cut short")
+    done = cli("render", code=1)
+    assert (done.stdout, "git cannot read" in done.stderr) == ("", True)
+
+
+def test_validate_needs_no_git(repository, app_set, cli):
+    repository.commit(app_set())
+    assert cli("validate", env={"PATH": "/nowhere"}).stdout == "OK: applications.yaml (1 application)\n"
 
 
 def test_an_application_from_another_repository_is_left_out(repository, app_set, cli):
