@@ -56,9 +56,9 @@ def admit(request: HttpRequest, action: str, application: str = "") -> Subject:
         subject = _identify(request)
         _authorize(subject, action, application)
     except RefusedError as refusal:
-        decided.send_robust(Decision, request=request, decision=Decision(subject, action, application, str(refusal)))
+        announce(request, Decision(subject, action, application, str(refusal)))
         raise
-    decided.send_robust(Decision, request=request, decision=Decision(subject, action, application, ""))
+    announce(request, Decision(subject, action, application, ""))
     return subject
 
 
@@ -71,13 +71,13 @@ def readmit(request: HttpRequest, action: str, application: str = "") -> Subject
 
 
 def authenticate(request: HttpRequest) -> Subject | None:
-    with _failing_closed():
+    with failing_closed():
         return authorizer.get().authenticate(Attempt(request, _bearer(request)))
 
 
 def may(subject: Subject, action: str, application: str = "", project: str = "") -> bool:
     try:
-        with _failing_closed():
+        with failing_closed():
             return authorizer.get().authorize(Question(subject, action, application, project)) is True
     except RefusedError:
         return False
@@ -85,7 +85,7 @@ def may(subject: Subject, action: str, application: str = "", project: str = "")
 
 def visible(subject: Subject, projects: Mapping[str, str]) -> set[str]:
     """Those of the applications, given with their projects, that the subject may read. Raises RefusedError."""
-    with _failing_closed():
+    with failing_closed():
         return set(authorizer.get().visible(Listing(subject, READ, projects))) & projects.keys()
 
 
@@ -97,6 +97,21 @@ def check_csrf(request: HttpRequest) -> None:
     check.process_request(request)
     if check.process_view(request, HttpResponse, (), {}) is not None:
         raise RefusedError(403, "the CSRF check failed; reload the page")
+
+
+def announce(request: HttpRequest, decision: Decision) -> None:
+    """A receiver that raises changes no decision."""
+    decided.send_robust(Decision, request=request, decision=decision)
+
+
+@contextmanager
+def failing_closed() -> Iterator[None]:
+    """Around a call to the authorizer. Raises RefusedError."""
+    try:
+        yield
+    except Exception:
+        log.exception("the authorizer failed", extra={"authorizer": authorizer.active()})
+        raise RefusedError(403, "forbidden: the authorizer failed; see the controller's log") from None
 
 
 def _identify(request: HttpRequest) -> Subject:
@@ -124,12 +139,3 @@ def _authorize(subject: Subject, action: str, application: str) -> None:
 def _bearer(request: HttpRequest) -> str | None:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None
-
-
-@contextmanager
-def _failing_closed() -> Iterator[None]:
-    try:
-        yield
-    except Exception:
-        log.exception("the authorizer failed", extra={"authorizer": authorizer.active()})
-        raise RefusedError(403, "forbidden: the authorizer failed; see the controller's log") from None

@@ -1,34 +1,34 @@
-"""Starting a browser's session from a typed token, and ending it."""
+"""Starting a browser's session from a typed token, within a limit on failures, and ending it."""
 
-from typing import Protocol, runtime_checkable
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from ipaddress import ip_address
 
 from django.core.cache import cache
 from django.http import HttpRequest
 
 from accounts import token
-from accounts.guard import Decision, RefusedError, authenticate, check_csrf, decided
-from seams.authz import authorizer
+from accounts.guard import Decision, RefusedError, announce, authenticate, check_csrf, failing_closed
+from seams.authz import Subject, TokenSessions, authorizer
 
 SIGN_IN = "sign-in"
 MOST_FAILURES = 10
+MOST_FROM_AN_ADDRESS = 100
+"""More than from one browser, since an office or the routing mesh gives many people one address."""
 WINDOW_SECONDS = 60
-
-
-@runtime_checkable
-class TokenSessions(Protocol):
-    def sign_in(self, request: HttpRequest, token: str) -> bool:
-        """Start a session if the token is right. Without this method, only the admin token can be typed in."""
 
 
 def start(request: HttpRequest) -> None:
     """Sign in with the form's `token`. Raises RefusedError."""
     try:
         check_csrf(request)
-        _try_token(request)
+        with _limited(request):
+            subject = _try_token(request)
     except RefusedError as refusal:
-        decided.send_robust(Decision, request=request, decision=Decision(None, SIGN_IN, "", str(refusal)))
+        announce(request, Decision(None, SIGN_IN, "", str(refusal)))
         raise
-    decided.send_robust(Decision, request=request, decision=Decision(authenticate(request), SIGN_IN, "", ""))
+    request.session.clear_expired()
+    announce(request, Decision(subject, SIGN_IN, "", ""))
 
 
 def end(request: HttpRequest) -> None:
@@ -36,17 +36,36 @@ def end(request: HttpRequest) -> None:
     request.session.flush()
 
 
-def _try_token(request: HttpRequest) -> None:
-    failures = f"sign-in-failures:{request.META.get('REMOTE_ADDR')}"
-    # Counted before the token is looked at, so that guesses sent together are all counted.
-    if _count(failures, 1) > MOST_FAILURES:
-        raise RefusedError(429, "too many failed attempts; try again in a minute")
+def _try_token(request: HttpRequest) -> Subject:
     in_force = authorizer.get()
     sign_in = in_force.sign_in if isinstance(in_force, TokenSessions) else token.sign_in
-    if not sign_in(request, request.POST.get("token", "").strip()):
+    with failing_closed():
+        started = sign_in(request, request.POST.get("token", "").strip())
+    # An authorizer may know nothing of the admin token's sessions.
+    if not (started and (subject := authenticate(request))):
         raise RefusedError(403, "that token is not right")
-    _count(failures, -1)
-    request.session.clear_expired()
+    return subject
+
+
+@contextmanager
+def _limited(request: HttpRequest) -> Iterator[None]:
+    address = f"sign-in-failures:{_client(request)}"
+    browser = f"{address}:{request.META.get('CSRF_COOKIE')}"
+    # Counted beforehand, so that guesses sent together are all counted. A browser at its limit adds to no other's.
+    if _count(browser, 1) > MOST_FAILURES or _count(address, 1) > MOST_FROM_AN_ADDRESS:
+        raise RefusedError(429, "too many failed attempts; try again in a minute")
+    yield
+    _count(browser, -1)
+    _count(address, -1)
+
+
+def _client(request: HttpRequest) -> str:
+    """A peer on a private network may be a proxy, which appends the address that it was reached from."""
+    peer: str = request.META.get("REMOTE_ADDR", "")
+    with suppress(ValueError):
+        if ip_address(peer).is_private:
+            return ip_address(request.headers.get("X-Forwarded-For", "").rpartition(",")[2].strip()).packed.hex()
+    return peer
 
 
 def _count(key: str, step: int) -> int:

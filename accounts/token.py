@@ -3,15 +3,17 @@
 from collections.abc import Collection
 
 from django.http import HttpRequest
-from django.middleware.csrf import rotate_token
 from django.utils.crypto import constant_time_compare, salted_hmac
 
+from accounts.cookies import start_session
 from accounts.credentials import CredentialError, read_credential
 from seams.authz import ACTIONS, TOKEN_LOGIN, Attempt, Listing, LoginMethod, NotReadyError, Question, Subject
 
 VARIABLE = "SWARMCLI_CD_ADMIN_TOKEN"
 SESSION_KEY = "token"
 ADMIN = Subject("admin")
+SHORTEST = 16
+"""The API answers any number of wrong tokens, since a limit would let a stranger lock its users out."""
 
 
 class TokenAuthorizer:
@@ -24,6 +26,11 @@ class TokenAuthorizer:
             raise NotReadyError(f"no admin token: set {VARIABLE}, or {VARIABLE}_FILE to a file that holds one")
         if not (token.isascii() and token.isprintable()):
             raise NotReadyError("the admin token must be one line of ASCII text, since it travels in a header")
+        if len(token) < SHORTEST:
+            raise NotReadyError(
+                f"{VARIABLE} has fewer than {SHORTEST} characters, so it could be guessed; "
+                "make one with `openssl rand -hex 32`"
+            )
 
     def authenticate(self, attempt: Attempt) -> Subject | None:
         presented = attempt.request.session.get(SESSION_KEY) if attempt.bearer is None else _digest(attempt.bearer)
@@ -43,15 +50,13 @@ def sign_in(request: HttpRequest, token: str) -> bool:
     """Give the browser a session if the token is right. The session ends when the token changes."""
     if not _is_current(digest := _digest(token)):
         return False
-    request.session.flush()
-    request.session[SESSION_KEY] = digest
-    rotate_token(request)
+    start_session(request, SESSION_KEY, digest)
     return True
 
 
 def _is_current(digest: str) -> bool:
     token = read_credential(VARIABLE)
-    return bool(token) and constant_time_compare(digest, _digest(token))
+    return len(token) >= SHORTEST and constant_time_compare(digest, _digest(token))
 
 
 def _digest(token: str) -> str:

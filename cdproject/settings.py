@@ -50,6 +50,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "accounts.cookies.secure_over_https",
     *(["whitenoise.middleware.WhiteNoiseMiddleware"] if UI else []),
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -85,8 +86,7 @@ EMBEDDED = not CELERY_BROKER_URL
 SESSION_COOKIE_NAME = "swarmcli_cd_session"
 SESSION_COOKIE_AGE = 12 * 60 * 60
 CSRF_COOKIE_NAME = "swarmcli_cd_csrf"
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _flags.tls_cert is not None
-# Behind a proxy that ends TLS, the CSRF check must know that the page's origin is https. Nothing else trusts it.
+# How a proxy says that it ended TLS. Only the CSRF check and the cookies' Secure mark depend on it.
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = WEBHOOK_BYTES

@@ -79,4 +79,10 @@ class LoginMethods(Protocol):
         """How a browser may sign in. An authorizer without this method is offered as a token box."""
 
 
+@runtime_checkable
+class TokenSessions(Protocol):
+    def sign_in(self, request: "HttpRequest", token: str) -> bool:
+        """Start a session if the typed token is right. Without this method, only the admin token can be typed in."""
+
+
 authorizer: Slot[Authorizer] = Slot("authz")

@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection
 from datetime import timedelta
 
 from django.http import HttpRequest
-from django.middleware.csrf import rotate_token
 from django.utils import timezone
 
 from accounts import token as admin_token
+from accounts.cookies import start_session
 from companion.access.models import Token, digest_of
 from companion.access.roles import Member, declared_projects
 from seams.authz import READ, TOKEN_LOGIN, Attempt, Listing, LoginMethod, Question
@@ -51,14 +51,6 @@ class RoleAuthorizer(admin_token.TokenAuthorizer):
             return admin_token.sign_in(request, token)
         start_session(request, SESSION_KEY, digest)
         return True
-
-
-def start_session(request: HttpRequest, key: str, value: object) -> None:
-    request.session.flush()
-    request.session[key] = value
-    # A moment, since an age would start again whenever the session is saved.
-    request.session.set_expiry(timedelta(seconds=request.session.get_session_cookie_age()))
-    rotate_token(request)
 
 
 def _holder(digest: str) -> Member | None:

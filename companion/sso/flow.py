@@ -18,7 +18,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from requests import RequestException
 
-from accounts.guard import Decision, RefusedError, decided
+from accounts.guard import Decision, RefusedError, announce
 from accounts.sessions import SIGN_IN
 from companion.configured import configured
 from companion.sso import people
@@ -92,9 +92,7 @@ class Hooks(DefaultSocialAccountAdapter):  # type: ignore[misc]
             raise RefusedError(401, "the ID token belongs to another sign-in; try again")
         person = people.remember(claims)
         refusal = "an administrator has blocked this account" if person.blocked_at else ""
-        decided.send_robust(
-            Decision, request=request, decision=Decision(people.as_member(person), SIGN_IN, "", refusal)
-        )
+        announce(request, Decision(people.as_member(person), SIGN_IN, "", refusal))
         if refusal:
             raise ImmediateHttpResponse(_page(request, HTTPStatus.UNAUTHORIZED, refusal))
         people.start_session(request, person)
@@ -128,7 +126,7 @@ def _provider(request: Any) -> Provider:
 def _failure(request: HttpRequest, refusal: RefusedError, cause: BaseException | None = None) -> HttpResponse:
     if cause or refusal.status == HTTPStatus.BAD_GATEWAY:
         log.warning("a sign-in failed", extra={"error": str(refusal), "cause": str(cause or "")})
-    decided.send_robust(Decision, request=request, decision=Decision(None, SIGN_IN, "", str(refusal)))
+    announce(request, Decision(None, SIGN_IN, "", str(refusal)))
     return _page(request, HTTPStatus(refusal.status), str(refusal))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from django.http import HttpRequest
 from django.utils import timezone
 
+from accounts import cookies
 from companion.access import authorizer
 from companion.access.roles import Member, roles_of
 from companion.configured import configured
@@ -29,7 +30,7 @@ def remember(claims: Mapping[str, Any]) -> Person:
 
 
 def start_session(request: HttpRequest, person: Person) -> None:
-    authorizer.start_session(request, SESSION_KEY, {"pk": person.pk, "generation": person.generation})
+    cookies.start_session(request, SESSION_KEY, {"pk": person.pk, "generation": person.generation})
 
 
 def recognise(request: HttpRequest) -> Member | None:

@@ -31,11 +31,12 @@ def status_with(token):
     return Client(headers={"Authorization": f"bearer {token}"}).get("/api/v1/status").status_code
 
 
-@pytest.mark.parametrize("saved", [b"s3cret", b"s3cret\n", b"s3cret\r\n", b"\xef\xbb\xbfs3cret \n\n"])
+@pytest.mark.parametrize("saved", [b"%s", b"%s\n", b"%s\r\n", b"\xef\xbb\xbf%s \n\n"])
 def test_the_token_file_wins_however_an_editor_saved_it(api, monkeypatch, tmp_path, saved):
-    (tmp_path / "token").write_bytes(saved)
+    right = "0123456789abcdef"
+    (tmp_path / "token").write_bytes(saved % right.encode())
     monkeypatch.setenv(f"{VARIABLE}_FILE", str(tmp_path / "token"))
-    assert [status_with(token) for token in ("s3cret", "s3cre", "s3cret1", TOKEN)] == [200, 401, 401, 401]
+    assert [status_with(token) for token in (right, right[:-1], f"{right}1", TOKEN)] == [200, 401, 401, 401]
 
 
 @pytest.mark.parametrize(
@@ -53,6 +54,19 @@ def test_an_unusable_token_file_is_explained(monkeypatch, tmp_path, saved, reaso
 def test_with_no_token_set_an_empty_one_opens_nothing(db):
     assert status_with("") == 401
     assert session_for("") is None
+
+
+def test_a_short_token_stops_the_start_and_opens_nothing_if_it_comes_later(db, monkeypatch):
+    monkeypatch.setenv(VARIABLE, short := "x" * 15)
+    with pytest.raises(NotReadyError, match="fewer than 16 characters"):
+        TokenAuthorizer().ready()
+    assert (status_with(short), session_for(short)) == (401, None)
+
+
+def test_saving_a_session_again_does_not_prolong_it(browser):
+    saved = Session.objects.get()
+    SessionStore(saved.session_key).save()
+    assert Session.objects.get().expire_date == saved.expire_date
 
 
 def test_an_unknown_action_is_refused():

@@ -1,4 +1,4 @@
-"""An example companion: a second token that can only look, for Prometheus or a wallboard."""
+"""An example companion: a second token that can only look, for Prometheus or a script."""
 
 from collections.abc import Mapping
 
