@@ -59,10 +59,11 @@ class Outbox:
         while True:
             event = self._waiting.get()
             try:
+                # The database may have restarted since this thread last used it.
+                close_old_connections()
                 self._notifier.notify(event)
             except Exception:
                 log.exception("notifier failed", extra=self._fields(event))
-                close_old_connections()
             self._waiting.task_done()
 
     def _fields(self, event: Event) -> dict[str, str]:

@@ -1,8 +1,10 @@
 import threading
+from contextlib import suppress
 from types import SimpleNamespace
 
+import psycopg
 import pytest
-from django.db import transaction
+from django.db import connection, transaction
 
 from notify import publish as publishing
 from notify.models import Event
@@ -72,3 +74,19 @@ def test_a_failure_is_logged_as_an_error_with_its_fields(caplog):
     drain(5)
     (record,) = (record for record in caplog.records if getattr(record, "event", "") == "sync-failed")
     assert (record.levelname, record.application, record.detail) == ("ERROR", "edge", "no such image")
+
+
+def test_a_notifier_loses_no_event_to_a_database_connection_that_ended_meanwhile(name):
+    counts = []
+
+    def count(_):
+        counts.append(Event.objects.count())
+        if connection.vendor == "postgresql":
+            with suppress(psycopg.OperationalError):
+                connection.connection.execute("SELECT pg_terminate_backend(pg_backend_pid())")
+
+    with notifier(name, count):
+        for application in ("first", "second"):
+            happened(application)
+            drain(5)
+    assert counts == [1, 2]
