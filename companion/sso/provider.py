@@ -2,13 +2,17 @@
 
 # mypy: disable-error-code="import-untyped"
 
+from contextlib import suppress
+from copy import copy
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote_plus
 
 import jwt
 from allauth.socialaccount.adapter import get_adapter
 from allauth.socialaccount.app_settings import UID_MAX_LENGTH
 from allauth.socialaccount.models import SocialApp
+from allauth.socialaccount.providers.oauth2.client import OAuth2Error
 from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
 from django.http import HttpRequest
@@ -33,6 +37,8 @@ _FAULTS: dict[type[Exception], str] = {
 class Exchange(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
     """The requests to the identity provider."""
 
+    basic_auth = False
+
     @cached_property
     def openid_config(self) -> dict[str, Any]:
         issuer = configured(Sso).issuer
@@ -45,6 +51,17 @@ class Exchange(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
 
     def get_callback_url(self, request: HttpRequest, app: object) -> str:
         return configured(Sso).redirect_url
+
+    def get_access_token_data(self, request: HttpRequest, app: Any, client: Any, **kwargs: Any) -> Any:
+        """A client's secret goes in a header or in the form, as it was registered, and no provider says which."""
+        if app.secret:
+            in_header = copy(client)
+            in_header.basic_auth = True
+            # RFC 6749, 2.3.1.
+            in_header.consumer_key, in_header.consumer_secret = quote_plus(app.client_id), quote_plus(app.secret)
+            with suppress(OAuth2Error):
+                return super().get_access_token_data(request, app, in_header, **kwargs)
+        return super().get_access_token_data(request, app, client, **kwargs)
 
     def complete_login(self, request: HttpRequest, app: object, token: object, **kwargs: Any) -> Any:
         """allauth would not check the signature, and would let the user info overrule the ID token."""

@@ -9,6 +9,7 @@ import httpx
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from playwright.sync_api import expect
+from werkzeug import Response
 
 from devtools.browser import chromium
 from tests.support.browser import Document
@@ -132,6 +133,23 @@ def test_a_sign_in_uses_pkce_and_gives_a_new_session_of_twelve_hours(site, provi
     assert site.query("SELECT expire_date FROM django_session WHERE session_key = ?", session) == [(ends,)]
     assert site.query("SELECT COUNT(*) FROM auth_user") == [(0,)]
     assert guest.post("/api/v1/applications/shop/sync", headers={"Origin": "https://example.com"}).status_code == 403
+
+
+@pytest.mark.parametrize("header", [f"Basic {base64.b64encode(b'swarmcli-cd:the-client%27s-secret').decode()}", None])
+def test_the_secret_reaches_a_provider_that_takes_it_only_in_a_header_or_only_in_the_form(
+    provider, guest, monkeypatch, header
+):
+    lenient = provider._server.app
+
+    def strict(environ, respond):
+        wrong = environ["PATH_INFO"] == "/oauth2/token" and environ.get("HTTP_AUTHORIZATION") != header
+        return (Response('{"error": "invalid_client"}', 401) if wrong else lenient)(environ, respond)
+
+    monkeypatch.setattr(provider._server, "app", strict)
+    provider.configuration = {"token_endpoint_auth_methods_supported": ["client_secret_basic", "client_secret_post"]}
+    guest.with_sso("viewer")
+    assert guest.name() == "viewer"
+    assert provider.token_request.get("client_secret") == (None if header else "the-client's-secret")
 
 
 def test_a_provider_whose_clock_is_a_little_ahead_is_believed(provider, guest):
