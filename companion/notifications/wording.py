@@ -1,10 +1,15 @@
 """What a notification says: what happened, to what, at which commit and why."""
 
+import re
+
 from reconcile.status import timestamp
 from seams.notify import Event, EventType
 
 LONGEST_DETAIL = 1500
 """With the other lines, this fits the 2,000 characters of the stricter chat services."""
+
+MENTION = re.compile(r"@(?=(?:everyone|here)|(?:all|channel|room)\b)|(?<!\w)@(?=[\w&!])", re.IGNORECASE)
+"""Discord, Mattermost and others alert whoever a message names, and a cause may quote a repository."""
 
 HAPPENINGS: dict[EventType, tuple[str, str]] = {
     "sync-started": ("info", "sync started"),
@@ -38,4 +43,5 @@ def compose(event: Event, dashboard: str) -> dict[str, str]:
     link = dashboard and dashboard + (f"/ui/applications/{event.application}" if event.application else "/")
     lines = [detail, *(f"{label}: {value}" for label, value in facts.items() if value), link]
     title = f"{event.application or 'swarmcli-cd'}: {happening}"
-    return {"kind": kind, "title": title, "body": "\n".join(line for line in lines if line)}
+    body = MENTION.sub("@\N{ZERO WIDTH SPACE}", "\n".join(line for line in lines if line))
+    return {"kind": kind, "title": title, "body": body}

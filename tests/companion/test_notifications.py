@@ -33,6 +33,15 @@ def test_every_type_of_event_has_words_and_fits_a_chat_message():
         assert len(message["title"] + message["body"]) < 2000
 
 
+def test_a_cause_alerts_nobody_by_name_and_leaves_addresses_as_they_are():
+    def body(cause):
+        return compose(Event("shop", "", "sync-failed", datetime.now(UTC), message=cause), "")["body"]
+
+    for mention in ("@everyone", "x@here", "@channel", "@ada", "<@123>", "<@&123>"):
+        assert body(mention).startswith(mention.replace("@", "@\u200b"))
+    assert body(plain := "web@sha256:00 git@example.com:infra ops@allied.example").startswith(plain)
+
+
 def test_a_message_says_what_happened_to_what_at_which_commit_and_why(own_controller, repository, name):
     with Webhook() as hook, mailbox() as box, HangingServer() as dead:
         controller = start(
