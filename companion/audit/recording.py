@@ -35,7 +35,7 @@ class ChangeNotifier:
     def notify(self, event: Event) -> None:
         if outcome := CHANGES.get(event.type):
             about = {"application": event.application, "revision": event.revision, "detail": event.message}
-            _add(at=event.at, actor=event.actor, action=event.type, outcome=outcome, **about)
+            Entry.objects.create(at=event.at, actor=event.actor, action=event.type, outcome=outcome, **about)
 
 
 def on_decision(request: HttpRequest, decision: Decision, **_: object) -> None:
@@ -83,5 +83,6 @@ def _add_or_count(**fields: object) -> None:
 
 
 def _add(**fields: object) -> None:
+    """Only a web process deletes. A worker that was not told the retention would delete by the default."""
     Entry.objects.create(**fields)
     Entry.objects.filter(expired()).delete()
