@@ -1,9 +1,11 @@
 """The projects in the API."""
 
 from collections import defaultdict
+from typing import Literal
 
 from rest_framework.request import Request
 from rest_framework.response import Response
+from typing_extensions import TypedDict
 
 from api.resource import Resource
 from companion.access.roles import Member, declared_projects
@@ -11,9 +13,22 @@ from reconcile.models import Application
 from seams.authz import READ
 
 
+class ProjectView(TypedDict):
+    name: str
+    viewers: list[str]
+    operators: list[str]
+    applications: list[str]
+    role: Literal["viewer", "operator", "admin"]
+
+
+class ProjectList(TypedDict):
+    projects: list[ProjectView]
+
+
 class Projects(Resource):
     """The projects that the caller may see, each with its groups, its applications and the caller's role."""
 
+    reply = ProjectList
     subject: Member
 
     def get(self, request: Request) -> Response:

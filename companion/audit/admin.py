@@ -6,12 +6,12 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from companion.access.administration import AccessAdmin
+from accounts.admin import ReadOnlyAdmin
 from companion.audit.models import Entry, expired
 
 
 @admin.register(Entry)
-class EntryAdmin(AccessAdmin):
+class EntryAdmin(ReadOnlyAdmin):
     list_display = ("at", "actor", "action", "application", "outcome", "count", "request", "detail")
     list_filter = ("outcome", "at")
     search_fields = ("actor", "credential", "address", "action", "application", "revision", "request", "detail")
