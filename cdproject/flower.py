@@ -7,8 +7,10 @@ from collections.abc import Callable
 from flower.app import Flower  # type: ignore[import-untyped]
 from flower.options import options  # type: ignore[import-untyped]
 from flower.urls import settings  # type: ignore[import-untyped]
+from flower.views.monitor import Metrics  # type: ignore[import-untyped]
 from tornado.httpserver import HTTPServer
 from tornado.ioloop import IOLoop
+from tornado.web import authenticated
 
 from accounts.credentials import CredentialError, read_credential
 from cdproject.celery import app
@@ -20,6 +22,12 @@ MOST_TASKS = 10_000
 FORGET_WORKERS_SECONDS = 600
 
 log = logging.getLogger(__name__)
+
+
+class GuardedMetrics(Metrics):  # type: ignore[misc]
+    """Flower's own are open to anybody, and name every worker."""
+
+    get = authenticated(Metrics.get)
 
 
 def start(threads: Threads, address: tuple[str, int]) -> Callable[[], object]:
@@ -40,6 +48,7 @@ def start(threads: Threads, address: tuple[str, int]) -> Callable[[], object]:
     def serve() -> None:
         asyncio.set_event_loop(loop.asyncio_loop)
         flower = Flower(capp=app, options=options, io_loop=loop, **settings)
+        flower.add_handlers(".*", [("/metrics", GuardedMetrics)])
         loop.add_callback(HTTPServer(flower).add_socket, listener)
         flower.start()
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 STANDARD_ATTRIBUTES = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message", "request"}
 LEVEL_NAMES = {"WARNING": "WARN", "CRITICAL": "ERROR"}
-OUR_LOGGERS = ("accounts", "api", "cdproject", "notify", "reconcile")
+OUR_LOGGERS = ("accounts", "api", "cdproject", "dashboard", "notify", "reconcile")
 CHATTY_LIBRARIES = ("amqp", "asyncio", "celery", "docker", "git", "httpcore", "httpx", "kombu", "urllib3", "uvicorn")
 """Below a warning they narrate every task and request, and may quote URLs and headers that hold credentials."""
 
@@ -29,6 +29,8 @@ def configure(level: str, style: str) -> None:
     logging.basicConfig(level=level.upper(), handlers=[handler], force=True)
     for name in CHATTY_LIBRARIES:
         logging.getLogger(name).setLevel(max(logging.WARNING, logging.root.level))
+    # It warns of a malformed reply with the whole URL, which for a notification is the credential.
+    logging.getLogger("urllib3.connection").setLevel(logging.ERROR)
     # Django warns of every 4xx reply, which would let a stranger fill the log.
     logging.getLogger("django").setLevel(logging.ERROR)
     logging.captureWarnings(True)

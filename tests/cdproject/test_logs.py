@@ -1,5 +1,7 @@
 import json
 import logging
+import socket
+import subprocess
 import sys
 
 from hypothesis import given
@@ -32,3 +34,16 @@ def test_any_text_is_one_printable_line_that_reads_back(text):
     assert (as_json + as_logfmt).isprintable()
     written = as_logfmt.partition(" value=")[2]
     assert json.loads(as_json)["value"] == (json.loads(written) if written.startswith('"') else written) == text
+
+
+def test_a_malformed_reply_does_not_put_the_url_in_the_log():
+    script = "import sys, requests, cdproject.logs as logs; logs.configure('debug', 'text'); requests.get(sys.argv[1])"
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/hunter2"
+        client = subprocess.Popen([sys.executable, "-c", script, url], env={}, stderr=subprocess.PIPE, text=True)
+        with server.accept()[0] as peer:
+            peer.recv(4096)
+            peer.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\nno colon\r\n\r\n")
+            assert "hunter2" not in client.communicate()[1]
+    assert client.returncode == 0

@@ -103,7 +103,8 @@ def flower_shows_tasks_to_its_login_alone(url, layout, name):
         assert "p%40ss" not in client.get("/api/workers").text
         assert client.post("/api/task/send-task/reconcile.watch", json={"args": [""]}).status_code == 403
         assert client.get("/api/tasks", auth=("ops", "wrong")).status_code == 401
-        assert client.get("/tasks", auth=None).status_code == 401
+        assert [client.get(path, auth=None).status_code for path in ("/tasks", "/metrics")] == [401, 401]
+        assert "flower_events_total" in client.get("/metrics").text
 
 
 def test_celerys_and_djangos_own_commands_do_the_same_job(layout, repository, name):
