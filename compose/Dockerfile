@@ -2,7 +2,7 @@
 
 # Any Debian image with Python 3.11 or newer, and any image with the official sops program.
 ARG PYTHON_IMAGE=python:3.13-slim-trixie
-ARG SOPS_IMAGE=ghcr.io/getsops/sops:v3.13.1-alpine
+ARG SOPS_IMAGE=ghcr.io/getsops/sops:v3.13.2-alpine
 
 FROM ${SOPS_IMAGE} AS sops
 

@@ -1,10 +1,10 @@
 # The scaled-out controller. docs/operations.md has the steps, and how to reach it.
 #
-#   openssl rand -hex 32 | tee token | docker secret create swarmcli-cd-token -
+#   openssl rand -hex 32 | (umask 077; tee token) | docker secret create swarmcli-cd-token -
 #   for name in secret-key database-password broker-password; do
 #     openssl rand -hex 32 | docker secret create swarmcli-cd-$name -
 #   done
-#   echo "admin:$(openssl rand -hex 16)" | tee flower-login | docker secret create swarmcli-cd-flower-login -
+#   echo "admin:$(openssl rand -hex 16)" | (umask 077; tee flower-login) | docker secret create swarmcli-cd-flower-login -
 #   docker config create swarmcli-cd-applications applications.yaml
 #   docker node update --label-add swarmcli-cd.database=true NODE
 #   docker stack deploy --compose-file compose/stack-scaled.yml swarmcli-cd

@@ -1,6 +1,6 @@
 # The embedded controller. docs/operations.md has the steps, and how to reach it.
 #
-#   openssl rand -hex 32 | tee token | docker secret create swarmcli-cd-token -
+#   openssl rand -hex 32 | (umask 077; tee token) | docker secret create swarmcli-cd-token -
 #   docker config create swarmcli-cd-applications applications.yaml
 #   docker stack deploy --compose-file compose/stack.yml swarmcli-cd
 
