@@ -53,7 +53,8 @@ echo "Installing $missing"
 apt-get update -qq
 DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends --no-remove ca-certificates $missing
 
-# Nor should an SSH server or a registry start listening at the next boot.
+# Nor should an SSH server, a database or a registry start listening at the next boot.
 if [ -d /run/systemd/system ]; then
+    case " $missing" in *" postgresql "*) missing="$missing postgresql-common" ;; esac
     dpkg --listfiles $missing | sed -nE 's,.*/systemd/system/([^/@]+\.(service|socket))$,\1,p' | xargs -r systemctl disable
 fi
