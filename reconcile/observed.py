@@ -2,7 +2,7 @@
 
 import hmac
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -168,8 +168,9 @@ class LiveStack:
             for service in self.services.values()
         ]
         versions = [(each.id, each.version) for each in self.objects.values()]
-        versions += [(record.id, record.version) for record in self.records]
-        return digest_of([sorted(services), sorted(versions), sorted(self.stopping)])
+        # Not their versions, which a pass that relabels one would have to read again.
+        records = [(record.id, record.labels) for record in self.records]
+        return digest_of([sorted(services), sorted(versions), records, sorted(self.stopping)])
 
 
 @dataclass(frozen=True)
@@ -193,6 +194,19 @@ class Snapshot:
 
     def stack(self, name: str) -> LiveStack:
         return self.stacks.get(name) or LiveStack(name)
+
+    def with_object(self, new: LiveObject) -> "Snapshot":
+        stack = self.stack(new.namespace)
+        return self._with(replace(stack, objects={**stack.objects, (new.kind, new.name): new}))
+
+    def with_labels(self, record: Record, labels: Mapping[str, str]) -> "Snapshot":
+        """The record keeps its old version, so the Engine refuses another relabelling until it is read again."""
+        stack = self.stack(record.release)
+        records = (replace(each, labels=labels) if each is record else each for each in stack.records)
+        return self._with(replace(stack, records=tuple(records)))
+
+    def _with(self, stack: LiveStack) -> "Snapshot":
+        return replace(self, stacks={**self.stacks, stack.name: stack})
 
     @cached_property
     def owned(self) -> Mapping[Owner, list[str]]:

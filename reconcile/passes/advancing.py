@@ -51,7 +51,7 @@ def settle(run: Pass, plan: Plan, target: Target) -> Plan:
     for name, labels in applying.unsettled(run.current(plan, target)).items():
         if name in names and (record := run.snapshot.stack(name).record):
             run.writer().relabel_record(record, labels)
-    run.reread_written(names)
+            run.snapshot = run.snapshot.with_labels(record, labels)
     return run.plan(target)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from django.utils import timezone
 
 from reconcile.desired import Json
-from reconcile.observed import CONTENT_LABEL, references
+from reconcile.observed import CONTENT_LABEL, LiveObject, references
 from reconcile.passes.context import Pass, Target
 from reconcile.plan import contents, feasibility, images, ports
 from reconcile.plan.application import Plan
@@ -68,8 +68,8 @@ def _uses_key(run: Pass, plan: Plan, target: Target) -> bool:
 
 
 def _record(run: Pass, plan: ReleasePlan, target: Target) -> Json:
-    run.require(target.commit)
-    commit = run.runtime.mirrors.describe(run.remote, target.commit)
+    with run.mirror_with(target.commit) as mirrors:
+        commit = mirrors.describe(run.remote, target.commit)
     provenance = Provenance(
         commit=target.commit,
         source=target.source_settings,
@@ -113,7 +113,9 @@ def _create_networks(run: Pass, writer: Writer, plan: ReleasePlan) -> None:
         each.spec | {"Name": each.name} for each in own if not run.snapshot.find(("network", each.name), plan.name)
     ]
     for spec in missing + _required_networks(run, plan):
-        writer.create("network", spec)
+        network_id, now = writer.create("network", spec), run.cluster.engine.now()
+        created = LiveObject("network", network_id, spec["Name"], 0, now, spec.get("Labels") or {}, spec)
+        run.snapshot = run.snapshot.with_object(created)
 
 
 def _write_contents(run: Pass, writer: Writer, plan: ReleasePlan) -> None:

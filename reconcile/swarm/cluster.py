@@ -1,7 +1,7 @@
 """One swarm as this process reads it. Passes share a snapshot of the whole, and re-read single stacks."""
 
+import os
 import re
-import secrets
 import threading
 from collections.abc import Collection
 from contextlib import suppress
@@ -12,7 +12,7 @@ from typing import NamedTuple, cast
 from urllib.parse import quote
 
 from reconcile.desired import NAMESPACE_LABEL, Json, Kind
-from reconcile.observed import LiveObject, LiveStack, Name, Snapshot
+from reconcile.observed import PREDEFINED_NETWORKS, LiveObject, LiveStack, Name, Snapshot, references
 from reconcile.records import NAME_PREFIX
 from reconcile.swarm import controls
 from reconcile.swarm.engine import Engine, UnreachableError
@@ -38,7 +38,7 @@ class Cluster:
         self._lock = threading.Lock()
         self._latest: _Read | None = None
         self._network_names: dict[str, str] = {}
-        self._provisional_key = secrets.token_bytes(32)
+        self._provisional_key = os.urandom(32)
         self._own_service: str | None = None if local else ""
 
     def snapshot(self, not_before: datetime, *, probe: bool = False) -> tuple[datetime, Snapshot]:
@@ -84,18 +84,39 @@ class Cluster:
             each for each in read("service") if (each["Spec"].get("Labels") or {}).get(NAMESPACE_LABEL) in stacks
         ]
         tasks = self._tasks(before, services) if "service" in kinds else []
-        networks = [each for name in stacks if "network" in kinds for each in self._networks(label=_in(name))]
-        found = parse_stacks(Lists(services, tasks, networks, configs, read("secret")), self._network_name)
+        listed = set(kinds) - (self._vouched_for(snapshot, before, known, services) if "service" in kinds else set())
+        networks = [each for name in stacks if "network" in listed for each in self._networks(label=_in(name))]
+        secrets = read("secret") if "secret" in listed else []
+        found = parse_stacks(Lists(services, tasks, networks, configs, secrets), self._network_name)
         fresh = {}
         for old in before:
             new = found.get(old.name) or LiveStack(old.name)
-            kept = {name: each for name, each in old.objects.items() if each.kind not in kinds}
+            kept = {name: each for name, each in old.objects.items() if each.kind not in listed}
             running = new if "service" in kinds else old
             fresh[old.name] = LiveStack(
                 old.name, running.services, {**kept, **new.objects}, new.records, running.stopping
             )
         at = at if "service" in kinds else snapshot.at
         return self._with_controls(replace(snapshot, at=at, stacks={**snapshot.stacks, **fresh}), configs)
+
+    def _vouched_for(
+        self, snapshot: Snapshot, before: list[LiveStack], known: set[Name], services: list[Json]
+    ) -> set[Kind]:
+        """The kinds that need no list, as the services use just what the snapshot shows.
+
+        A network cannot change, nor be removed while it is used, and listing one stack's makes the Engine scan all.
+        An unused object that is newer than the snapshot is missed: the Engine refuses its name, and the watch sees it.
+        """
+        own = {each.id: each.name for stack in before for each in stack.objects.values() if each.kind == "network"}
+        self._network_names.update(own)
+        used = {name for each in services for name in references(each["Spec"])}
+        networks = {self._network_name(target) for kind, target in used if kind == "network"} - PREDEFINED_NETWORKS
+        vouched: dict[Kind, bool] = {
+            "network": all(("network", network_id) in used for network_id in own)
+            and all(snapshot.find(("network", name), before[0].name) for name in networks),
+            "secret": all(kind != "secret" for kind, _ in known | used),
+        }
+        return {kind for kind, holds in vouched.items() if holds}
 
     def _tasks(self, before: list[LiveStack], services: list[Json]) -> list[Json]:
         """By service, which is indexed, unless the tasks of a removed service may still be stopping."""

@@ -28,9 +28,11 @@ class Writer:
         self._before_each, self._secret_values = before_each, secret_values
         self._created: dict[Name, str] = {}
 
-    def create(self, kind: Kind, spec: Json, data: bytes = b"") -> None:
+    def create(self, kind: Kind, spec: Json, data: bytes = b"") -> str:
+        """Returns its id."""
         reply = self._call("create", (kind, spec["Name"]), "create", _with_data(spec, data))
         self._created[kind, spec["Name"]] = reply.get("ID") or reply["Id"]
+        return self._created[kind, spec["Name"]]
 
     def relabel(self, existing: LiveObject, labels: Mapping[str, str], data: bytes = b"") -> None:
         """Given the data, the Engine refuses unless that is what the object holds."""
