@@ -3,13 +3,14 @@
 import logging
 import secrets
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 from celery import current_app
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, InterfaceError, OperationalError, close_old_connections, connection, transaction
 from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Greatest, Least
 from django.utils import timezone
@@ -107,6 +108,12 @@ def void_claims() -> None:
         model._default_manager.update(due_at=timezone.now(), queued_until=None, holder="", held_until=None)
     Lease.objects.all().delete()
     Worker.objects.all().delete()
+
+
+def if_the_database_is_there() -> suppress:
+    """For a trigger from outside any task. It only saves time, so one that comes during an outage is dropped."""
+    close_old_connections()
+    return suppress(InterfaceError, OperationalError)
 
 
 def backoff(first: timedelta, failures: int) -> timedelta:

@@ -28,7 +28,6 @@ from reconcile.passes.catch_up import NotFetchedYetError
 from reconcile.passes.context import INTERRUPTIONS, Pass
 from reconcile.passes.report import Report
 from reconcile.passes.runtime import StoppingError
-from reconcile.passes.work import SHORTLY
 from reconcile.plan.application import Plan
 from reconcile.records import digest_of
 from reconcile.schedule import Turn, TurnLostError
@@ -46,7 +45,8 @@ def reconcile(turn: Turn[Application]) -> None:
     except (StoppingError, TurnLostError):
         return
     except NotFetchedYetError:
-        run.wake_in(SHORTLY)
+        # The fetch wakes it sooner, unless this worker dies.
+        run.wake_in(schedule.RETRY)
         _record(run, report.unplanned(run, observed=True))
         return
     except UnreachableError as error:

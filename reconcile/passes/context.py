@@ -1,7 +1,7 @@
 """One pass over one application: what it knows, and how it makes a plan."""
 
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, cached_property, lru_cache, partial
@@ -19,14 +19,14 @@ from reconcile.observed import LiveStack, keyed_digest
 from reconcile.passes.catch_up import NotFetchedYetError
 from reconcile.passes.renders import Rendering
 from reconcile.passes.runtime import StoppingError
-from reconcile.passes.work import OLDEST_SNAPSHOT, Work
+from reconcile.passes.work import OLDEST_SNAPSHOT, Work, last_declaration
 from reconcile.plan import images
 from reconcile.plan.application import Plan, plan_application
 from reconcile.plan.situation import Declaration, Intent, Resolution, Situation
 from reconcile.records import Owner
 from reconcile.redaction import redact
 from reconcile.schedule import Turn, TurnLostError
-from reconcile.sources.mirrors import GitError, Remote
+from reconcile.sources.mirrors import GitError, Mirrors, Remote
 from reconcile.swarm.engine import UnreachableError
 from reconcile.swarm.registries import Credentials
 from seams.notify import EventType
@@ -103,9 +103,7 @@ class Pass(Work[Application]):
     @property
     def declaration(self) -> Declaration:
         if not self.rendering or self.rendering.error:
-            return Declaration(
-                frozenset(self.row.declared.get("releases", ())), frozenset(self.row.declared.get("volumes", ()))
-            )
+            return replace(last_declaration(self.row), known=False, as_of=None)
         releases = self.rendering.releases
         volumes = frozenset(volume.name for release in releases for volume in release.stack.volumes)
         as_of = None if self.row.fetch_error else self.row.fetched_at
@@ -131,16 +129,28 @@ class Pass(Work[Application]):
         if self.read_at < self.wanted_at:
             self.reread(self.known_stacks, again=True)
 
-    def require(self, commit: str) -> None:
-        self.runtime.catch_up.require(self.remote, self.application.source.revision, commit)
+    @contextmanager
+    def mirror_with(self, commit: str) -> Iterator[Mirrors]:
+        """Raises NotFetchedYetError if this worker lacks the commit, or loses it while reading."""
+        require = partial(self.runtime.catch_up.require, self.row.name, self.remote, self.application.source.revision)
+        require(commit)
+        try:
+            yield self.runtime.mirrors
+        except GitError:
+            # Once, as a mirror that cannot be read when it is new is a fault to report.
+            if self.memo.get("doubted") != commit:
+                self.memo["doubted"] = commit
+                require(commit, in_doubt=True)
+            raise
 
     def render(self, target: Target) -> Rendering:
-        @cache
-        def files() -> VersionedFiles:
-            self.require(target.commit)
-            return self.runtime.mirrors.files(self.remote, target.commit)
+        with ExitStack() as reading:
 
-        return self.runtime.renders.get(self.row.name, target.source, target.commit, files, self.snapshot.key)
+            @cache
+            def files() -> VersionedFiles:
+                return reading.enter_context(self.mirror_with(target.commit)).files(self.remote, target.commit)
+
+            return self.runtime.renders.get(self.row.name, target.source, target.commit, files, self.snapshot.key)
 
     def releases(self, target: Target) -> tuple[Release, ...]:
         rendering = self.render(target)

@@ -16,7 +16,7 @@ from reconcile.passes.context import Pass, Target
 from reconcile.plan import history, images
 from reconcile.plan.health import service_health, update_failure
 from reconcile.plan.situation import Intent
-from reconcile.requests import NEED_A_FETCH
+from reconcile.requests import CHANGED_ENTRY, NEED_A_FETCH
 from reconcile.swarm import controls
 
 State, Kind = Operation.State, Operation.Kind
@@ -107,12 +107,15 @@ def follow_restart(run: Pass, operation: Operation) -> None:
 
 def sync_target(run: Pass, request: Operation) -> Target:
     arguments, target = request.arguments, run.tracked
+    if arguments.get("entry", run.row.spec_digest) != run.row.spec_digest:
+        raise RequestError(CHANGED_ENTRY)
     if run.row.fetch_error and not (arguments.get("revision") and target.commit):
         raise RequestError(run.row.fetch_error)
     if revision := arguments.get("revision"):
-        run.require(target.commit)
-        commit = run.runtime.mirrors.resolve(run.remote, revision)
-        if not run.runtime.mirrors.is_ancestor(run.remote, commit, target.commit):
+        with run.mirror_with(target.commit) as mirrors:
+            commit = mirrors.resolve(run.remote, revision)
+            is_tracked = mirrors.is_ancestor(run.remote, commit, target.commit)
+        if not is_tracked:
             raise RequestError(f"{revision} is not a commit of {target.source.revision}, which this application tracks")
         if commit != target.commit and run.policy.automated and not run.suspensions:
             raise RequestError(f"{revision} is not the newest commit, and would be replaced at once; suspend it first")

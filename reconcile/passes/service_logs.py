@@ -55,6 +55,6 @@ def _secret_values(application: str, key: bytes) -> frozenset[str] | None:
             source = Source.model_validate(spec["source"])
             remote = Remote(source.repo_url, source.credentials)
             with suppress(ReconcileError):
-                shared.catch_up.require(remote, source.revision, commit)
+                shared.catch_up.require(application, remote, source.revision, commit)
                 shared.renders.get(application, source, commit, partial(shared.mirrors.files, remote, commit), key)
     return shared.renders.secret_values(application)

@@ -2,11 +2,10 @@
 
 import logging
 import re
-from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
-from django.db import InterfaceError, OperationalError, close_old_connections, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from notify.publish import publish
@@ -114,19 +113,13 @@ def _listen(work: Work[Swarm]) -> None:
 
 def _edited(swarm: str, service: str) -> None:
     if stacks := [service[: found.start()] for found in re.finditer("_", service) if found.start()]:
-        with _if_the_database_is_there():
+        with schedule.if_the_database_is_there():
             schedule.trigger(Application.objects.filter(swarm=swarm, fingerprints__has_any_keys=stacks), urgent=True)
 
 
 def _stirred(swarm: str) -> None:
-    with _if_the_database_is_there():
+    with schedule.if_the_database_is_there():
         schedule.hasten_watch(swarm)
-
-
-def _if_the_database_is_there() -> suppress:
-    """An event only saves time, so one that comes during an outage is dropped."""
-    close_old_connections()
-    return suppress(InterfaceError, OperationalError)
 
 
 def _node(node: LiveNode) -> Node:

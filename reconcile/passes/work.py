@@ -25,6 +25,15 @@ EVERY_KIND: tuple[Kind, ...] = ("service", "network", "config", "secret")
 SHORTLY = timedelta(milliseconds=300)
 
 
+def last_declaration(row: Application) -> Declaration:
+    return Declaration(
+        releases=frozenset(row.declared.get("releases", ())),
+        volumes=frozenset(row.declared.get("volumes", ())),
+        known=row.declared_for == row.version,
+        as_of=None if row.fetch_error else row.fetched_at,
+    )
+
+
 class Work(Generic[Row]):
     snapshot: Snapshot
 
@@ -101,16 +110,7 @@ class Work(Generic[Row]):
 
     def declarations(self) -> Mapping[str, Declaration]:
         columns = ("spec_digest", "commit", "declared", "declared_for", "fetched_at", "fetch_error")
-        rows = self.neighbours().only(*columns)
-        return {
-            row.name: Declaration(
-                releases=frozenset(row.declared.get("releases", ())),
-                volumes=frozenset(row.declared.get("volumes", ())),
-                known=row.declared_for == row.version,
-                as_of=None if row.fetch_error else row.fetched_at,
-            )
-            for row in rows
-        }
+        return {row.name: last_declaration(row) for row in self.neighbours().only(*columns)}
 
     def emit(self, application: str, kind: EventType, message: str = "", revision: str = "") -> None:
         event = Event(application, self.swarm, kind, timezone.now(), revision, message, self.actor, self.project)

@@ -1,5 +1,6 @@
 """What a person can ask for."""
 
+import fcntl
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -152,3 +153,22 @@ def test_syncs_that_arrive_together_all_get_their_fetch(controller, repository, 
     controller.declare(*(application(each, repository, policy={"automated": False}) for each in names))
     with ThreadPoolExecutor(len(names)) as pool:
         assert {done["state"] for done in pool.map(lambda each: controller.do(each, "sync"), names)} == {"succeeded"}
+
+
+def test_a_sync_of_a_reviewed_plan_fails_if_the_entry_changes_while_it_waits(own_controller, swarm, repository, name):
+    repository.commit({"stack.yml": stack(web=idle(user="${WHO}"))})
+
+    def entry(who):
+        return application(name, repository, compose={"env": {"WHO": who}}, policy={"automated": False})
+
+    own_controller.declare(entry("reviewed"))
+    own_controller.start()
+    eventually(lambda: own_controller.get("applications")["applications"])
+    own_controller.until(name, sync="out-of-sync")
+    (lock,) = (own_controller.data / "mirrors").glob("*.lock")
+    with lock.open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        waiting = own_controller.ask(name, "sync", entry=own_controller.diff(name)["entry"])
+        own_controller.declare(entry("unseen"))
+    assert "has changed since that plan" in own_controller.outcome(name, waiting)["error"]
+    assert swarm.versions(name) == {}

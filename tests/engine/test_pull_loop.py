@@ -3,8 +3,9 @@
 import shutil
 import signal
 
-from tests.support.controller import application
-from tests.support.manifests import container, service, stack
+from devtools.proxy import Proxy
+from tests.support.controller import Controller, application
+from tests.support.manifests import container, idle, service, stack
 from tests.support.waiting import eventually
 
 
@@ -81,3 +82,38 @@ def test_nothing_is_written_by_later_passes_a_restart_or_the_loss_of_the_data_fo
     assert swarm.versions(name) == written
     assert own_controller.events(name) == []
     assert [each["revision"] for each in own_controller.revisions(name)] == [1]
+
+
+def test_a_mirror_that_is_lost_between_two_reads_is_fetched_again_with_no_failure(tmp_path, swarm, repository, name):
+    repository.commit({"stack.yml": stack(web=idle())})
+    with Proxy(swarm.host) as proxy, Controller(tmp_path / "controller", proxy.host, name) as controller:
+
+        def wipe_once(request):
+            if request.startswith("GET /distribution"):
+                proxy.before = lambda _: None
+                shutil.rmtree(controller.data / "mirrors")
+
+        proxy.before = wipe_once
+        controller.declare(application(name, repository))
+        controller.settled(name)
+        assert proxy.before is not wipe_once
+        assert controller.events(name) == ["drift-detected", "sync-started", "sync-succeeded"]
+
+
+def test_a_network_and_a_secret_that_the_snapshot_missed_are_used_as_they_are(tmp_path, swarm, repository, name):
+    top = {"secrets": {"key": {"external": True, "name": f"{name}_key"}}}
+    repository.commit({"stack.yml": stack(top, web=idle(secrets=["key"]))})
+    label = f"com.docker.stack.namespace={name}"
+    with Proxy(swarm.host) as proxy, Controller(tmp_path / "controller", proxy.host, name) as controller:
+        controller.declare(application(name, repository, policy={"automated": False}))
+        controller.until(name, lambda status: "does not exist" in status.get("error", ""))
+        swarm.api.create_secret(f"{name}_key", b"x", labels=dict([label.split("=")]))
+
+        def overtake(request):
+            if request.startswith("POST /configs/create"):
+                proxy.before = lambda _: None
+                swarm.docker("network", "create", "--driver", "overlay", "--label", label, f"{name}_default")
+
+        proxy.before = overtake
+        assert controller.do(name, "sync")["state"] == "succeeded"
+        assert len(swarm.networks(name)) == len(swarm.records(name)) == len(swarm.services(name)) == 1
