@@ -41,11 +41,13 @@ def leftovers(
     ]
     things += live.objects.items()
     things += [(("volume", each.name), each) for each in volumes if each.namespace == live.name]
-    return [
+    found = (
         Leftover(live.name, kind, name, thing.id, _proof((kind, name), thing, live, controller))
         for (kind, name), thing in things
         if (kind, name) not in wanted
-    ]
+    )
+    # The Engine lists in another order when it is given names.
+    return sorted(found, key=lambda each: (each.kind != "service", each.kind == "volume", each.kind, each.name))
 
 
 def deletable(found: Collection[Leftover], snapshot: Snapshot) -> list[Leftover]:
