@@ -8,6 +8,8 @@ from api.applications import ApplicationHistory, service_named
 from dashboard.application import observation
 from dashboard.pages import Context, api_reply
 from dashboard.plans import Plan
+from dashboard.rollbacks import Rollback
+from reconcile.models import Detail
 from seams.authz import HISTORY
 from seams.extension import Call
 
@@ -31,11 +33,14 @@ def restart(call: Call) -> HttpResponse:
 def rollback(call: Call) -> HttpResponse:
     admit(call.request, HISTORY, call.parameters["app"])
     releases = api_reply(ApplicationHistory, call)["releases"]
+    # A release that git no longer declares is not in the history, but has its own numbers too.
+    leftovers = Detail.objects.filter(pk=call.parameters["app"]).values_list("diff__leftovers", flat=True).first() or ()
+    by_number = len(releases) + sum(each["kind"] == "release" for each in leftovers) == 1
     asked = (call.request.GET.get("release"), call.request.GET.get("number"))
     for release in releases:
         for revision in release["revisions"]:
             if (release["name"], str(revision["revision"])) == asked:
-                return _dialog(call, "rollback", target=revision, by_number=len(releases) == 1)
+                return _dialog(call, "rollback", rollback=Rollback(releases, revision, by_number))
     raise RefusedError(404, "that revision is not in the history")
 
 

@@ -112,6 +112,37 @@ def test_a_rollback_of_several_releases_names_the_commit(visitor):
     assert visitor.get(f"{APP}/rollback?release=edge&number=9").status_code == 404
 
 
+def deployed(number, commit, minute):
+    revision = {"revision": number, "chart": "c", "version": f"1.{number}", "status": "superseded", "owner": ""}
+    return revision | {"created": f"2026-07-22T09:{minute}:00Z", "commit": commit * 40, "subject": f"Add {commit}"}
+
+
+def test_the_rollback_dialog_shows_the_deploy_that_comes_back_and_those_that_it_undoes(visitor):
+    observed("edge")
+    edge = {"name": "edge", "revisions": [deployed(3, "c", 40), deployed(2, "b", 30), deployed(1, "b", 20)]}
+    Detail.objects.update(history=[edge])
+    text = visitor.read(ROLLBACK).text
+    assert "Undoes ccccccc Add c #3 c 1.3 Superseded Undoes bbbbbbb Add b #2 c 1.2 Superseded Restores bbbbbbb" in text
+    assert "That commit was deployed again" not in text
+
+    older, newer = (
+        {"name": "db", "revisions": [deployed(1, "a", 10)]},
+        {"name": "new", "revisions": edge["revisions"][:1]},
+    )
+    Detail.objects.update(history=[edge, older, newer])
+    text = visitor.read(ROLLBACK).text
+    assert "That commit was deployed again" in text
+    assert "Restores bbbbbbb Add b #2 c 1.2 Superseded db Keeps aaaaaaa" in text
+    assert "new Its history does not go back that far Undoes ccccccc" in text
+
+
+def test_a_rollback_names_the_commit_while_a_release_that_left_git_still_runs(visitor):
+    troubled("edge", "trouble")
+    orphan = {"kind": "release", "name": "old", "release": "old", "state": "orphaned", "delete": False}
+    Detail.objects.update(diff=Detail.objects.get().diff | {"leftovers": [orphan]})
+    assert visitor.read(ROLLBACK).values("name") == ["revision"]
+
+
 def test_a_failure_shows_until_the_same_kind_of_operation_follows_it(visitor):
     operations = observed("edge").operations
     operations.create(kind="restart", state=Operation.State.FAILED, error="no room", finished_at=timezone.now())
@@ -138,3 +169,10 @@ def test_a_tasks_error_shows_unless_its_service_quotes_it(visitor):
     observed("edge", releases)
     text = visitor.read(APP).text
     assert (text.count("no such image"), text.count("exit 3")) == (1, 1)
+
+
+def test_the_rollback_dialog_says_when_it_prunes(visitor):
+    spec = troubled("edge", "trouble").public_spec
+    assert "It also deletes" not in visitor.read(ROLLBACK).text
+    Application.objects.update(public_spec=spec | {"syncPolicy": {"pruneResources": True}})
+    assert "It also deletes" in visitor.read(ROLLBACK).text
