@@ -1,5 +1,6 @@
 """The commands that read a checkout, and need no controller. Each loads the engine itself, so that help stays quick."""
 
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,9 +37,10 @@ def render(names: Applications = None, file: AppSetFile = APP_SET, repo: Reposit
 
     It needs no controller or key: secret material appears as placeholders.
     """
+    _require_git()
     from reconcile.offline.planning import plan_offline, warnings
     from reconcile.offline.rendering import Renderer
-    from reconcile.offline.selection import Revisions, read_applications, select
+    from reconcile.offline.selection import Revisions, doubts, read_applications, select
 
     out, notes, failed = Screen(sys.stdout), Screen.of(sys.stderr), False
     with explained():
@@ -64,6 +66,8 @@ def render(names: Applications = None, file: AppSetFile = APP_SET, repo: Reposit
             for release in releases:
                 out.line(f"---\n# Application {application.name}, release {release.name}{pinned}")
                 out.line(release.stack.manifest)
+        for doubt in doubts(chosen, checkout) if failed else ():
+            notes.line(doubt)
     if elsewhere:
         notes.line(f"Left out, as their files are in other repositories: {', '.join(elsewhere)}")
     raise typer.Exit(int(failed))
@@ -81,6 +85,7 @@ def diff(
 
     It compares the checkout with the commit at which it parted from REF, and needs no controller or key.
     """
+    _require_git()
     from cdproject.cli.views.comparison import show_markdown, show_text
     from reconcile.offline.changes import compare
 
@@ -104,8 +109,10 @@ def init(
     ] = None,
 ) -> None:
     """Print an app set for the stack files and charts in a checkout."""
+    _require_git()
+    from reconcile.offline.env_secrets import save_secrets
     from reconcile.offline.layout import app_set_text
-    from reconcile.offline.proposal import propose, save_secrets
+    from reconcile.offline.proposal import propose
 
     if write_secrets and not from_swarm:
         raise typer.BadParameter("needs --from-swarm, where the values come from", param_hint="--write-secrets")
@@ -119,8 +126,8 @@ def init(
         text = app_set_text(proposal)
         notes = list(proposal.notes)
         if write_secrets:
-            saved = save_secrets(proposal, write_secrets, checkout)
-            notes.append(f"Saved {counted(len(saved), 'file')} for envSecrets in {write_secrets}.")
+            saved = save_secrets(proposal.drafts, write_secrets, checkout.root)
+            notes.append(f"Saved {counted(saved, 'file')} for envSecrets in {write_secrets}.")
         elif from_swarm and any(draft.secrets for draft in proposal.drafts):
             notes.append(
                 "Values that could be passwords are not printed. --write-secrets DIR saves them for envSecrets."
@@ -135,6 +142,12 @@ def schema() -> None:
     from reconcile.appset.types import AppSet
 
     Screen(sys.stdout).json({"$schema": "https://json-schema.org/draft/2020-12/schema", **AppSet.model_json_schema()})
+
+
+def _require_git() -> None:
+    """Before GitPython is imported, which fails without it."""
+    if not shutil.which("git"):
+        raise CommandError("This command needs git. Install it, or put it on PATH.")
 
 
 @contextmanager

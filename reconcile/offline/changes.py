@@ -16,7 +16,7 @@ from reconcile.observed import Name
 from reconcile.offline.checkout import Checkout
 from reconcile.offline.planning import changed_fields, plan_offline, warnings
 from reconcile.offline.rendering import Renderer
-from reconcile.offline.selection import Revisions, read_applications, select
+from reconcile.offline.selection import Revisions, doubts, read_applications, select
 from reconcile.offline.standins import StandIns
 from reconcile.plan.diff import manifest_diff
 from reconcile.plan.fields import PLACEMENT
@@ -102,6 +102,8 @@ def compare(checkout: Checkout, file: Path, names: Sequence[str], ref: str) -> C
         revision = application.source.revision.removeprefix("refs/heads/").removeprefix("origin/")
         if change.releases and branch and revision not in (branch, "HEAD") and not revisions.pin(application):
             change.warnings.append(f"it follows {revision}, so this is deployed only once it is on that branch")
+    if any(each.error for each in after.values()):
+        notes += doubts(chosen, checkout)
     return Comparison(base, changes, notes)
 
 

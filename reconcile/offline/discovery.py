@@ -20,6 +20,7 @@ _NOT_DEPLOYED = frozenset(
     {"ci", "dev", "devcontainer", "development", "dist", "e2e", "example", "sample", "template", "test", "tmpl"}
 )
 _NOT_DEPLOYED_FOLDERS = frozenset({".devcontainer", "fixtures", "node_modules", "test", "testdata", "tests", "vendor"})
+_CHART_MEMBERS = ("Chart.yaml", "files", "requirements.yaml", "templates", "values.yaml")
 _VARIANT = re.compile(r"[._-](?!base\.|common\.)[^/]+\.ya?ml")
 _LOOKS_DEPLOYABLE = re.compile(rb"services|include|releases")
 _SERVICE_KEYS = frozenset(
@@ -38,11 +39,21 @@ class Candidate:
     """Each service's image as it is written, by its key."""
     left_out: str = ""
     """Why it is taken for no application, unless a swarm runs it."""
+    values: tuple[str, ...] = ()
+    """A chart's values files."""
+    releases: frozenset[str] = frozenset()
+    """The names in a release file."""
 
     @property
     def source(self) -> Json:
         path = self.paths[0]
-        return {self.kind: {"compose": {"files": list(self.paths)}, "chart": {"path": path}}.get(self.kind, path)}
+        chart = {"path": path, "values": list(self.values)} if self.values else {"path": path}
+        return {self.kind: {"compose": {"files": list(self.paths)}, "chart": chart}.get(self.kind, path)}
+
+    @property
+    def main_file(self) -> str:
+        """What is read by whatever includes or uses it."""
+        return posixpath.normpath(f"{self.paths[-1]}/Chart.yaml") if self.kind == "chart" else self.paths[-1]
 
 
 @dataclass(frozen=True)
@@ -63,13 +74,9 @@ class _StackFile:
 
 def discover(files: Files, paths: Sequence[str], repository: str) -> tuple[list[Candidate], list[str]]:
     """The candidates, and the faults of files that look like stack files but cannot be read."""
-    charts = [PurePosixPath(path).parent for path in paths if posixpath.basename(path) == "Chart.yaml"]
-    found = [Candidate(_name(f"{each}/stack.yml", repository), (str(each),), "chart") for each in charts]
-    templates = {chart / name for chart in charts for name in ("templates", "files", "values.yaml")}
+    found = [Candidate(_name(f"{each}/stack.yml", repository), (str(each),), "chart") for each in _charts(paths)]
     stack_files, faults = [], []
-    for path in paths:
-        if not path.endswith((".yml", ".yaml")) or templates & {PurePosixPath(path), *PurePosixPath(path).parents}:
-            continue
+    for path in loose_yaml(paths):
         try:
             data = files.read(path).data
             document = yamlfile.load(data, path, first_only=True) if _LOOKS_DEPLOYABLE.search(data) else None
@@ -84,11 +91,19 @@ def discover(files: Files, paths: Sequence[str], repository: str) -> tuple[list[
                 name = top.get("name") if re.fullmatch(r"[\w-]+", str(top.get("name") or "")) else ""
                 services = {key: each or {} for key, each in (top.get("services") or {}).items()}
                 stack_files.append(_StackFile(path, services, str(name), document.nodes))
-            elif _is_release_file(top):
-                found.append(Candidate(_name(path, repository), (path,), "releaseFile"))
+            elif releases := _releases(top):
+                found.append(Candidate(_name(path, repository), (path,), "releaseFile", releases=releases))
     found += _stacks(stack_files, repository)
     found = [replace(each, left_out=_purpose(each.paths[-1]) or each.left_out) for each in found]
     return sorted(found, key=lambda each: each.paths), faults
+
+
+def loose_yaml(paths: Sequence[str]) -> Iterator[str]:
+    """The YAML files that are no part of a chart."""
+    members = {chart / name for chart in _charts(paths) for name in _CHART_MEMBERS}
+    for path in paths:
+        if path.endswith((".yml", ".yaml")) and members.isdisjoint((PurePosixPath(path), *PurePosixPath(path).parents)):
+            yield path
 
 
 def with_distinct_names(candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -117,6 +132,11 @@ def valid_name(text: str) -> str:
     return (whole_words or name[:_LONGEST_NAME]).strip("-_") or "app"
 
 
+def image_name(reference: str) -> str:
+    """Without registry, owner and tag. A variable is reduced to its $."""
+    return re.sub(r"\$\{[^}]*\}", "$", reference).partition("@")[0].rpartition("/")[2].partition(":")[0]
+
+
 def _is_stack_file(top: Json) -> bool:
     services, include = top.get("services"), top.get("include")
     if isinstance(services, dict) and services:
@@ -128,9 +148,13 @@ def _is_stack_file(top: Json) -> bool:
     return bool(entries) and only_includes and all("path" in each for each in entries if isinstance(each, dict))
 
 
-def _is_release_file(top: Json) -> bool:
-    releases = top.get("releases")
-    return isinstance(releases, list) and any(isinstance(each, dict) and "chart" in each for each in releases)
+def _releases(top: Json) -> frozenset[str]:
+    entries = top["releases"] if isinstance(top.get("releases"), list) else ()
+    return frozenset(str(each.get("name", "")) for each in entries if isinstance(each, dict) and "chart" in each)
+
+
+def _charts(paths: Sequence[str]) -> list[PurePosixPath]:
+    return [PurePosixPath(path).parent for path in paths if posixpath.basename(path) == "Chart.yaml"]
 
 
 def _stacks(stack_files: list[_StackFile], repository: str) -> Iterator[Candidate]:

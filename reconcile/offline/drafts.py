@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from pydantic import ValidationError
 
 from reconcile.appset.types import Allow, Application
-from reconcile.desired import KeyedDigest, Release
+from reconcile.desired import KeyedDigest, Release, Service
 from reconcile.errors import InputError, ReconcileError
 from reconcile.files import File, Files, MissingFileError
-from reconcile.observed import Snapshot
+from reconcile.observed import Snapshot, container
 from reconcile.offline.checkout import Checkout
 from reconcile.offline.disclosure import sounds_secret
-from reconcile.offline.discovery import Candidate
+from reconcile.offline.discovery import Candidate, image_name
 from reconcile.offline.planning import NO_SWARM, allowed, needed_allow, plan_offline
 from reconcile.offline.rendering import Renderer, changed
+from reconcile.sources.plaintext import encrypted_with
 
 _FAULTS_SHOWN = 3
 
@@ -27,6 +28,7 @@ class Draft:
     secrets: dict[str, str | None] = field(default_factory=dict, repr=False)
     allow: dict[str, set[str]] = field(default_factory=dict)
     comments: list[str] = field(default_factory=list)
+    is_self: bool = False
 
     @property
     def name(self) -> str:
@@ -74,6 +76,10 @@ class Trial:
         except ReconcileError as error:
             self.fault = error
 
+    @property
+    def encrypted(self) -> dict[str, bytes]:
+        return {path: data for path, data in self.files.found.items() if encrypted_with(data)}
+
     def render(
         self,
         env: Mapping[str, str],
@@ -98,6 +104,9 @@ class Trial:
             return draft
         try:
             releases = draft.render()
+            draft.is_self = self.candidate.kind != "releaseFile" and any(
+                map(_is_controller, releases[0].stack.services)
+            )
             needed = needed_allow(releases, NO_SWARM, swarm)
             known = {key: {name for name in names if self._can_allow(key, name)} for key, names in needed.items()}
             draft.allow = {key: _outermost(names) for key, names in known.items() if names}
@@ -142,6 +151,14 @@ class _Lenient:
             return File(path, b"\n")
         self.found[path] = file.data
         return file
+
+
+def _is_controller(service: Service) -> bool:
+    """The client has the same image, but no way to the Engine."""
+    settings = container(service.spec)
+    socket = any(mount.get("Source", "").endswith("/docker.sock") for mount in settings.get("Mounts", ()))
+    remote = any(entry.startswith("DOCKER_HOST=") for entry in settings.get("Env", ()))
+    return "swarmcli-cd" in image_name(settings["Image"]) and (socket or remote)
 
 
 def _outermost(names: set[str]) -> set[str]:

@@ -75,6 +75,8 @@ def _entry(draft: Draft, env: dict[str, str | None], allow: dict[str, set[str]])
         if draft.secrets:
             holds = _Comment(f"A secret in dotenv form, with {', '.join(sorted(draft.secrets))}.")
             source["compose"] |= {"": holds, "envSecrets": [draft.secret_name]}
+    if draft.is_self:
+        return {"name": draft.name, "self": True, "source": source}
     own_allow = {key: names - allow.get(key, set()) for key, names in draft.allow.items()}
     return {"name": draft.name, "source": source, "allow": _allow(own_allow)}
 

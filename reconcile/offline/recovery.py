@@ -18,6 +18,7 @@ from reconcile.offline.standins import FORMS
 from reconcile.plan import fields
 
 _REFERENCE = re.compile(rb"\$\$|\$\{?([A-Za-z_]\w*)")
+_ASSIGNED = re.compile(rb"^(\w+)=", re.MULTILINE)
 _PUBLIC = re.compile(
     rf"labels\[{re.escape(IMAGE_LABEL)}\]|(?:ports|secrets|configs|resources|updateConfig|rollbackConfig|restartPolicy"
     r"|replicas|networks|constraints|placement|hostname|user|groups|stopGracePeriod|dns|hosts)\b(?!.*\.options\.)"
@@ -31,7 +32,7 @@ _WITH_OPTIONS = re.compile(r'((?:mounts\[|networks ).*?) (\{".*)', re.DOTALL)
 class Values:
     public: dict[str, str] = field(default_factory=dict)
     secret: dict[str, str] = field(default_factory=dict, repr=False)
-    differences: int = 0
+    differences: float = 0
     """How many fields still differ from the running ones."""
 
 
@@ -55,7 +56,7 @@ def recover(trial: Trial, live: LiveStack) -> Values:
         return None
 
     def distance(values: Mapping[str, str]) -> float:
-        return len(list(_differences(stack, live))) if (stack := rendered(values)) else float("inf")
+        return len(list(differences(stack, live))) if (stack := rendered(values)) else float("inf")
 
     found = _read(trial.releases[0].stack, live, probes)
     values = {name: value for name, (value, _) in found.items()}
@@ -74,7 +75,7 @@ def recover(trial: Trial, live: LiveStack) -> Values:
                         more, closer = rest, without
                 found, values, best = again, more, closer
     passwords = set(_passwords(live))
-    result = Values(differences=int(min(best, 1e9)))
+    result = Values(differences=best)
     for name, value in values.items():
         hidden = not found[name][1] or (value in passwords and not is_trivial(value))
         (result.secret if hidden else result.public)[name] = value
@@ -87,7 +88,9 @@ def _variables(trial: Trial) -> set[str]:
     entries = (
         entry for service in trial.releases[0].stack.services for entry in container(service.spec).get("Env", ())
     )
-    return names | {found[1] for entry in entries if (found := re.fullmatch(r"(\w+)=?", entry))}
+    names |= {found[1] for entry in entries if (found := re.fullmatch(r"(\w+)=?", entry))}
+    # An entry of ours would win over the encrypted file, and hide every later change to it.
+    return names - {name.decode() for data in trial.encrypted.values() for name in _ASSIGNED.findall(data)}
 
 
 def _passwords(live: LiveStack) -> Iterator[str]:
@@ -96,7 +99,7 @@ def _passwords(live: LiveStack) -> Iterator[str]:
         yield from (value for name, _, value in entries if sounds_secret(name))
 
 
-def _differences(stack: Stack, live: LiveStack) -> Iterator[tuple[str, fields.Difference]]:
+def differences(stack: Stack, live: LiveStack) -> Iterator[tuple[str, fields.Difference]]:
     """As `docker stack deploy` would have named things. The image is compared by its label, which has no digest."""
     plain_names = [(each.name, each.plain_name) for each in stack.contents if each.name != each.plain_name]
     for service in stack.services:
@@ -110,7 +113,7 @@ def _differences(stack: Stack, live: LiveStack) -> Iterator[tuple[str, fields.Di
 
 def _lines(stack: Stack, live: LiveStack) -> Iterator[_Line]:
     groups: dict[tuple[str, fields.Field], list[fields.Difference]] = {}
-    for service, difference in _differences(stack, live):
+    for service, difference in differences(stack, live):
         groups.setdefault((service, difference.field), []).append(difference)
     for group in groups.values():
         running = {each.name: _texts(each.name, each.live) for each in group}

@@ -45,6 +45,14 @@ def select(
     return [each for each in chosen if each.source.repo_url in ours], elsewhere
 
 
+def doubts(chosen: Sequence[Application], checkout: "Checkout") -> list[str]:
+    """What may explain a refusal: that `select` took the checkout for a repository that it is not."""
+    urls = sorted({each.source.repo_url for each in chosen})
+    if any(map(checkout.is_clone_of, urls)):
+        return []
+    return [f"{checkout.root} is no clone of {url}; give the right checkout with --repo" for url in urls[:1]]
+
+
 class Revisions:
     """An application that follows a branch is read from the files in hand; one that is pinned, from its commit."""
 

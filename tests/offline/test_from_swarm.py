@@ -4,10 +4,11 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
 from reconcile.appset.load import load_app_set
 from reconcile.offline.disclosure import is_plain
-from tests.support.cli import CommandLine
+from tests.support.cli import ROOT, CommandLine
 from tests.support.controller import Controller
 from tests.support.git import Repository
 from tests.support.stacks import deploy_with_cli
@@ -37,6 +38,14 @@ FILES = {
     "wiki/stack.yml": "services: {wiki: {image: tiny:1, environment: {TZ: '${TZ:-UTC}', A: a}}}",
     "named/stack.yml": "services: {app: {image: 'team/${IMAGE}'}}",
     "named/.env": "IMAGE=example",
+    "vault/stack.yml": """
+        services: {vault: {image: tiny:1, secrets: [key], environment: {WORD: $WORD}}}
+        secrets: {key: {file: key.txt}}
+    """,
+    "vault/key.txt": "hunter6",
+    "vault/.env": "".join(
+        f"{name}=ENC[AES256_GCM,data:eA==,iv:aXY=,tag:dGFn,type:str]\n" for name in ("WORD", "sops_mac")
+    ),
     "idle/stack.yml": "services: {web: {image: other:1}}",
 }
 PUBLIC = {"TAG": "2", "DOMAIN": "example.com", "TZ": "Europe/Oslo", "PORT": "8443", "DATA": "/srv", "GRACE": "30s"}
@@ -56,6 +65,7 @@ def scene(tmp_path_factory):
         deploy_with_cli(swarm, "draft", repository.path, ["blog/stack.yml"], {"DOMAIN": "draft.example.com"})
         deploy_with_cli(swarm, "wiki", repository.path, ["wiki/stack.yml"])
         deploy_with_cli(swarm, "tool", repository.path, ["named/stack.yml"], {"IMAGE": "tool"})
+        deploy_with_cli(swarm, "vault", repository.path, ["vault/stack.yml"], SECRET)
         deploy_with_cli(swarm, "stray", folder, ["stray.yml"])
         swarm.docker("service", "update", "--detach", "--no-resolve-image", "--env-add", "A=hunter5", "wiki_wiki")
         cli = CommandLine({"DOCKER_HOST": swarm.host})
@@ -72,6 +82,7 @@ def test_stacks_are_matched_by_their_services(scene):
         "news": ("news", "blog/stack.yml", "blog/stack.prod.yml"),
         "draft": ("draft", "blog/stack.yml"),
         "tool": ("tool", "named/stack.yml"),
+        "vault": ("vault", "vault/stack.yml"),
         "wiki": ("wiki", "wiki/stack.yml"),
     }
     assert "the running stack stray" in scene.done.stderr
@@ -87,10 +98,25 @@ def test_settings_are_printed_and_whatever_could_be_a_password_is_only_named(sce
     assert (scene.folder / "env/store-env").stat().st_mode & 0o777 == 0o600
 
 
-def test_a_hand_edit_is_foreseen_as_a_restart(scene):
+def test_restarts_are_foreseen(scene):
     assert [line for line in scene.done.stdout.splitlines() if line.startswith("  #")] == [
-        "  # Its first sync restarts wiki_wiki: env[A]"
+        "  # Its first sync restarts vault_vault: env[WORD], secrets[vault_key]",
+        "  # That may not be so: vault/.env cannot be read without the key. `app diff` will know.",
+        "  # To keep the running secret, declare it as `key: {external: true, name: vault_key}`",
+        "  # Its first sync restarts wiki_wiki: env[A]",
     ]
+
+
+def test_a_variable_of_an_encrypted_file_is_not_overridden(scene):
+    compose = scene.applications["vault"].source.compose
+    assert ("WORD" in compose.env, compose.env_secrets) == (False, ())
+
+
+def test_the_saved_override_mounts_the_secrets_in_the_controller(scene):
+    files = ("--compose-file", ROOT / "compose/stack.yml", "--compose-file", scene.folder / "env/env-secrets.yml")
+    merged = yaml.safe_load(scene.swarm.docker("stack", "config", *map(str, files)).stdout)
+    mounted = {each["source"] for each in merged["services"]["controller"]["secrets"]}
+    assert mounted == set(merged["secrets"]) == {"swarmcli-cd-token", "store-env"}
 
 
 def test_passwords_are_never_saved_in_the_checkout(scene):
@@ -99,20 +125,22 @@ def test_passwords_are_never_saved_in_the_checkout(scene):
     assert not (scene.repository.path / "env").exists()
 
 
-def test_a_controller_adopts_the_result_and_writes_only_what_was_foreseen(scene):
+def test_once_automated_it_adopts_all_that_needs_no_restart_and_the_rest_on_request(scene):
     def versions():
         return {each["Spec"]["Name"]: each["Version"]["Index"] for each in scene.swarm.api.services()}
 
-    before = versions()
+    before, unchanged = versions(), scene.applications.keys() - {"vault", "wiki"}
     controller = Controller(scene.folder / "controller", scene.swarm.host, "adopter")
-    controller.write_app_set(scene.done.stdout)
+    controller.write_app_set(scene.done.stdout.replace("automated: false", "automated: true"))
     shutil.copytree(scene.folder / "env", controller.secrets, dirs_exist_ok=True)
     with controller:
         eventually(lambda: len(controller.get("applications")["applications"]) == len(scene.applications))
-        for name in scene.applications:
-            controller.ask(name, "sync")
-        for name in scene.applications:
+        for name in unchanged:
             controller.until(name, sync="synced")
+        assert controller.refresh("wiki")["sync"]["state"] == "out-of-sync"
+        assert versions() == before
+        controller.ask("wiki", "sync")
+        controller.until("wiki", sync="synced")
     assert [name for name, version in versions().items() if version != before[name]] == ["wiki_wiki"]
 
 

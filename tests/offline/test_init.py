@@ -125,7 +125,18 @@ def test_a_chart_is_an_application_unless_a_release_file_uses_it(init):
     charts = ROOT / "examples/charts"
     files = {str(path.relative_to(charts.parent)): path.read_bytes() for path in charts.rglob("*") if path.is_file()}
     assert [each.source.release_file for each in applications(init(files)).values()] == ["charts/releases.yaml"]
-    assert applications(init({"charts/releases.yaml": None}))["greeter"].source.chart.path == "charts/greeter"
+    text = init({"charts/releases.yaml": None, "ci.yml": "{name: ci, image: x, jobs: {}}"})
+    assert applications(text)["greeter"].source.chart.path == "charts/greeter"
+    assert "from among charts/values/setup.yaml, charts/values/web.yaml\n" in text
+
+
+def test_only_one_stack_can_be_the_controllers_own(init):
+    client = "services: {cron: {image: swarmcli-cd:0.1.0, command: [app, list]}}"
+    found = applications(init({"cd.yml": (ROOT / "compose/stack.yml").read_text(), "client.yml": client}))
+    assert (found["cd"].is_self, found["cd"].allow.host_paths, found["client"].is_self) == (True, (), False)
+    text = init({"other.yml": (ROOT / "compose/stack-scaled.yml").read_text()})
+    assert not any(each.is_self for each in applications(text).values())
+    assert text.count("set `self: true`") == 2
 
 
 def test_a_fault_is_a_comment_and_hides_no_allow_entry(init):

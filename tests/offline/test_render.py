@@ -92,9 +92,18 @@ def test_nothing_is_read_if_git_cannot_say_what_it_ignores(repository, app_set, 
     assert (done.stdout, "git cannot read" in done.stderr) == ("", True)
 
 
-def test_validate_needs_no_git(repository, app_set, cli):
+def test_a_checkout_of_the_app_set_alone_is_told_where_the_files_are(repository, app_set, cli):
+    source = {"repoURL": "https://git.example.com/other.git", "compose": {"files": ["stack.yml"]}}
+    repository.commit(app_set(source=source))
+    remedy = "is no clone of https://git.example.com/other.git; give the right checkout with --repo"
+    assert remedy in cli("render", code=1).stderr
+    assert remedy in cli("diff", "--base", "main", code=1).stdout
+
+
+def test_only_validate_works_with_no_git(repository, app_set, cli):
     repository.commit(app_set())
     assert cli("validate", env={"PATH": "/nowhere"}).stdout == "OK: applications.yaml (1 application)\n"
+    assert "needs git" in cli("init", env={"PATH": "/nowhere"}, code=1).stderr
 
 
 def test_an_application_from_another_repository_is_left_out(repository, app_set, cli):
