@@ -19,7 +19,7 @@ jobs:
           persist-credentials: false
 
       - name: Install swarmcli-cd
-        run: pipx install "$PACKAGE"
+        run: pipx install "${PACKAGE:?set the repository variable SWARMCLI_CD_PACKAGE}"
         env:
           PACKAGE: ${{ vars.SWARMCLI_CD_PACKAGE }}
 
