@@ -112,6 +112,7 @@ def _create_networks(run: Pass, writer: Writer, plan: ReleasePlan) -> None:
     missing = [
         each.spec | {"Name": each.name} for each in own if not run.snapshot.find(("network", each.name), plan.name)
     ]
+    spec: Json
     for spec in missing + _required_networks(run, plan):
         network_id, now = writer.create("network", spec), run.cluster.engine.now()
         created = LiveObject("network", network_id, spec["Name"], 0, now, spec.get("Labels") or {}, spec)

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from django.db import transaction
+from django.db.models.fields.json import KeyTransform
 from django.utils import timezone
 
 from notify.publish import publish
@@ -39,7 +40,8 @@ def watch(turn: Turn[Swarm]) -> None:
         work.observe(turn.started_at - SHORTLY, probe=True)
         cost = timezone.now() - turn.started_at
         _listen(work)
-        seen = list(applications.values_list("name", "fingerprints", "memo__prune_held_by"))
+        # As `memo__prune_held_by`, Django would leave a reference cycle that keeps this frame, and so the snapshot.
+        seen = list(applications.values_list("name", "fingerprints", KeyTransform("prune_held_by", "memo")))
         _wake_changed(work, [(name, fingerprints) for name, fingerprints, _ in seen])
         changes["nodes"] = [_node(node) for node in work.snapshot.nodes.values()]
         changes |= _sweep(work, {name for name, _, _ in seen}, {each for _, _, names in seen for each in names or ()})
