@@ -1,5 +1,6 @@
 """Celery's two brokers: Redis, and Kombu's in-memory transport, woken by each message instead of polling for it."""
 
+import ssl
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
@@ -34,8 +35,12 @@ def broker_url(environment: Mapping[str, str]) -> str:
 
 
 def redis(url: str) -> dict[str, object]:
+    # Left to itself, Kombu takes any certificate.
+    tls = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True} if url.startswith("rediss:") else None
     return {
         "broker_url": url,
+        "broker_use_ssl": tls,
+        "redis_backend_use_ssl": tls,
         "broker_channel_error_retry": True,
         "broker_connection_max_retries": None,
         "broker_connection_retry_on_startup": True,
