@@ -47,7 +47,7 @@ def warnings(plan: ReleasePlan) -> Iterator[str]:
         recorded = service.subject.recorded
         if _rolls_back_clean_exits(service.wanted) and not service.subject.awaited_to_complete:
             yield f"{service.name}: {_CLEAN_EXIT}"
-        if service.write and service.live and recorded and recorded.state == "writing" and _rolls_back(service.wanted):
+        if service.write and service.live and recorded and recorded.state == "writing" and rolls_back(service.wanted):
             yield f"{service.name}: if this update fails, Swarm rolls back to a spec that never converged"
 
 
@@ -57,12 +57,12 @@ _CLEAN_EXIT = (
 )
 
 
-def _rolls_back(spec: Json) -> bool:
+def rolls_back(spec: Json) -> bool:
     return bool((spec.get("UpdateConfig") or {}).get("FailureAction") == "rollback")
 
 
 def _rolls_back_clean_exits(spec: Json) -> bool:
-    return _rolls_back(spec) and (spec["TaskTemplate"].get("RestartPolicy") or {}).get("Condition") == "none"
+    return rolls_back(spec) and (spec["TaskTemplate"].get("RestartPolicy") or {}).get("Condition") == "none"
 
 
 def _release(plan: ReleasePlan, snapshot: Snapshot) -> Iterator[str]:
@@ -143,7 +143,7 @@ def _service(service: ServicePlan, snapshot: Snapshot) -> Iterator[str]:
     if service.subject.awaited_to_complete and not is_job(wanted):
         if not may_complete(wanted):
             yield f"{name} is awaited with service_completed_successfully but always restarts; use mode: replicated-job"
-        elif _rolls_back(wanted):
+        elif rolls_back(wanted):
             yield f"{name}: {_CLEAN_EXIT}"
     ports = (wanted.get("EndpointSpec") or {}).get("Ports") or ()
     routed = any(port.get("PublishMode") != "host" for port in ports)

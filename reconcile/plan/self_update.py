@@ -7,6 +7,7 @@ from reconcile.charts.semver import Version
 from reconcile.desired import Json
 from reconcile.observed import Snapshot, container
 from reconcile.plan import images
+from reconcile.plan.feasibility import rolls_back
 from reconcile.plan.guards import controller_stack
 from reconcile.plan.releases import ReleasePlan
 
@@ -44,6 +45,7 @@ def _losses(live: Json, wanted: Json) -> Iterator[str]:
         ("the Docker socket", _has_engine),
         ("the admin token", _has_token),
         ("an app set", _has_app_set),
+        ("failure_action: rollback, which undoes a broken image", rolls_back),
     ):
         if has(live) and not has(wanted):
             yield essential

@@ -195,3 +195,8 @@ def test_a_bad_address_is_refused_without_being_quoted(url):
     with pytest.raises(ValueError, match=r"^must") as caught:
         parse_server(url)
     assert SECRET not in str(caught.value)
+
+
+def test_a_healthcheck_beside_a_controller_with_tls_uses_https():
+    assert "http://127.0.0.1:8080" in cli("healthcheck", "--help").stdout
+    assert "https://127.0.0.1:8080" in cli("healthcheck", "--help", env={"SWARMCLI_CD_TLS_CERT": "cert.pem"}).stdout

@@ -120,6 +120,7 @@ CONTROLLER = stack(
     },
     cd=service(
         image="example/cd:1.2.0",
+        deploy={"update_config": {"failure_action": "rollback"}},
         command=["controller", "--config", "/set"],
         environment={"SWARMCLI_CD_ADMIN_TOKEN_FILE": "/run/secrets/token"},
         secrets=["token"],
@@ -177,6 +178,7 @@ def test_only_a_self_application_may_use_the_controllers_name_and_it_must():
         ("/var/run/docker.sock:/var/run/docker.sock", "/anonymous", "without the Docker socket"),
         ("secrets:\n    - token", "secrets: []", "without the admin token"),
         ("- /set", "- /elsewhere", "without an app set"),
+        ("failure_action: rollback", "failure_action: pause", "without failure_action: rollback"),
         ("  cd:", "  renamed:", "must keep the controller's own service"),
         ("cd:1.2.0", "cd:1.2.0-rc.1", "would go back from 1.2.0 to 1.2.0-rc.1"),
         ("cd:1.2.0", "cd:1.10.0", None),
