@@ -38,6 +38,8 @@ def _start(last_seen: str | None) -> Cursor:
 
 
 async def _frames(request: HttpRequest, cursor: Cursor) -> AsyncGenerator[str, None]:
+    # So that a client that is cut off before its first event can resume too.
+    yield f"id: {cursor}\n\n"
     async with aclosing(feed.follow(cursor, streams.KEEP_ALIVE_SECONDS)) as batches:
         async for events in batches:
             permitted, text = await in_thread(_permitted, request, events), ""

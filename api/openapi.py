@@ -1,4 +1,4 @@
-"""The OpenAPI document, made from the core's views and the types of their bodies and replies."""
+"""The OpenAPI document, made from the views and the types of their bodies and replies."""
 
 # drf-spectacular annotates only part of its interface.
 # mypy: disable-error-code="no-untyped-call"

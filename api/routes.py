@@ -27,7 +27,11 @@ class Schema(Resource):
         # Loaded late: drf-spectacular would add a tenth of a second to every start.
         from api.openapi import document
 
-        return Response(document(PUBLIC | {pattern: view for pattern, (_, view) in GUARDED.items()}, PUBLIC))
+        owners = {each.route.pattern: getattr(each.route.handler, "__self__", None) for each in table()}
+        views = {
+            pattern: view for pattern, view in owners.items() if isinstance(view, type) and issubclass(view, Resource)
+        }
+        return Response(document(views, [each.route.pattern for each in table() if each.public]))
 
 
 GUARDED: Mapping[str, tuple[str, type[Resource]]] = {

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
+from accounts.admin import ReadOnlyAdmin
 from accounts.guard import visible
 from seams.authz import Subject
 
@@ -29,7 +29,7 @@ class Visitor:
         return True
 
 
-class RecordAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+class RecordAdmin(ReadOnlyAdmin):
     """Read-only rows, each about an application."""
 
     application_field: ClassVar[str]
@@ -46,12 +46,3 @@ class RecordAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
             allowed = visible(request.user.subject, names)
             readable |= Q(**{self.project_field: project, f"{self.application_field}__in": allowed})
         return rows.filter(readable)
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: object = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
-        return False

@@ -72,6 +72,15 @@ def test_a_resumed_stream_misses_nothing_and_repeats_nothing(web):
         assert messages(frames(response), 1120) == [str(number) for number in range(100, 1220)]
 
 
+def test_a_stream_that_ends_before_its_first_event_can_be_resumed(web):
+    happened("edge", message="before")
+    with web.stream("GET", EVENTS) as response:
+        given_id = next(line for line in response.iter_lines() if line.startswith("id: ")).removeprefix("id: ")
+    happened("edge", message="in between")
+    with web.stream("GET", EVENTS, headers={"Last-Event-ID": given_id}) as response:
+        assert messages(frames(response), 1) == ["in between"]
+
+
 def test_an_id_from_a_deleted_database_resumes_from_the_beginning(web):
     happened("edge", message="first")
     with web.stream("GET", EVENTS, headers={"Last-Event-ID": "999999999"}) as response:
@@ -141,7 +150,7 @@ def test_a_quiet_stream_is_kept_alive_until_the_token_changes(web, monkeypatch):
     monkeypatch.setattr(streams, "KEEP_ALIVE_SECONDS", 0.05)
     with web.stream("GET", EVENTS) as response:
         lines = filter(None, response.iter_lines())
-        assert list(islice(lines, 3)) == [": keep-alive"] * 3
+        assert list(islice(lines, 4)).count(": keep-alive") == 3
         monkeypatch.setenv("SWARMCLI_CD_ADMIN_TOKEN", "rotated")
         assert list(lines)[-1] == 'data: {"error":"unauthorized"}'
 

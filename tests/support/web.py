@@ -104,13 +104,14 @@ def happened(application, type="sync-succeeded", **fields):
 
 
 def frames(response):
-    """Each server-sent event as a dict of its fields, with `data` parsed. Comments are passed over."""
+    """Each server-sent event as a dict of its fields, with `data` parsed. Comments and bare ids are passed over."""
     fields, deadline = {}, time.monotonic() + 60
     for line in response.iter_lines():
         assert time.monotonic() < deadline, "the stream is alive, but has not sent what was expected"
         name, _, value = line.partition(": ")
         if name:
             fields[name] = json.loads(value) if name == "data" else value
-        elif fields:
-            yield fields
+        else:
+            if "data" in fields:
+                yield fields
             fields = {}
