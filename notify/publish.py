@@ -5,7 +5,6 @@ import queue
 import threading
 import time
 from collections.abc import Iterable
-from dataclasses import asdict
 from functools import partial
 
 from django.db import close_old_connections, transaction
@@ -23,7 +22,7 @@ def publish(events: Iterable[Event]) -> None:
     """Store the events in the caller's transaction. The notifiers hear of them if and when it commits."""
     events = list(events)
     if events:
-        rows = models.Event.objects.bulk_create(models.Event(**asdict(event)) for event in events)
+        rows = models.Event.objects.bulk_create(models.Event(**vars(event)) for event in events)
         if rows[-1].pk > KEPT:
             models.Event.objects.filter(pk__lte=rows[-1].pk - KEPT).delete()
         transaction.on_commit(partial(_deliver, events))

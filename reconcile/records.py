@@ -5,7 +5,7 @@ import gzip
 import hashlib
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any, Literal
@@ -212,7 +212,7 @@ def new_record(
 def with_progress(labels: Mapping[str, str], progress: Mapping[str, Progress]) -> dict[str, str]:
     kept = {label: value for label, value in labels.items() if not label.startswith(_SERVICE)}
     for key, entry in progress.items():
-        stated = {name: value for name, value in asdict(entry).items() if value or (name, value) == ("before", 0)}
+        stated = {name: value for name, value in vars(entry).items() if value or (name, value) == ("before", 0)}
         kept[_SERVICE + key] = orjson.dumps(stated).decode()
     return kept
 

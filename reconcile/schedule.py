@@ -15,6 +15,7 @@ from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Greatest, Least
 from django.utils import timezone
 
+from reconcile import sql
 from reconcile.errors import ReconcileError
 from reconcile.models import Application, AppSet, Lease, Repository, Scheduled, Swarm, Worker
 
@@ -27,6 +28,7 @@ TURN = timedelta(seconds=90)
 RETRY = timedelta(seconds=3)
 """How soon work is sent again after the broker, the database or a stopping worker let it drop."""
 LONGEST_BACKOFF = timedelta(minutes=30)
+_HELD = "name = %s AND holder = %s"
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +73,8 @@ def trigger(rows: QuerySet[Row], *, urgent: bool = False, at: datetime | None = 
 
 def hasten_watch(swarm: str) -> None:
     """Something is happening there, so look again as soon as the last look allows."""
-    Swarm.objects.filter(name=swarm, holder="", due_at__gt=F("rested_at")).update(due_at=F("rested_at"))
+    resting = "name = %s AND holder = '' AND due_at > rested_at"
+    sql.execute(f"UPDATE {Swarm._meta.db_table} SET due_at = rested_at WHERE {resting}", [swarm])
 
 
 def models_with_due_rows() -> list[type[Scheduled]]:
@@ -128,22 +131,24 @@ class Turn(Generic[Row]):
         self.started_at = started_at
         self._renewed_at = started_at
         self._leases: list[str] = []
-        self._held = type(row)._default_manager.filter(name=row.name, holder=row.holder)
+
+    @property
+    def _held(self) -> QuerySet[Row]:
+        return type(self.row)._default_manager.filter(name=self.row.name, holder=self.row.holder)
 
     @classmethod
     def take(cls, model: type[Row], name: str) -> "Turn[Row] | None":
         """None if the row is gone, running elsewhere or not due, which makes a doubled message harmless."""
         now, holder = timezone.now(), secrets.token_hex(16)
-        rows = model._default_manager.filter(name=name)
         # While it runs, the row is due when the turn expires: a killed task is run again, and a trigger shows.
-        taken = rows.filter(_expired("held_until", now), due_at__lte=now).update(
-            holder=holder, held_until=now + TURN, due_at=now + TURN, queued_until=None
-        )
-        if not taken:
-            # This message is spent, so its claim must not keep the next one from being sent.
-            rows.filter(queued_until__isnull=False).update(queued_until=None)
-        row = next(iter(rows), None) if taken else None
-        return cls(row, now) if row else None
+        hold = {"holder": holder, "held_until": now + TURN, "due_at": now + TURN, "queued_until": None}
+        if sql.update(
+            model, hold, "name = %s AND due_at <= %s AND (held_until IS NULL OR held_until < %s)", name, now, now
+        ):
+            return next((cls(row, now) for row in sql.select(model, _HELD, name, holder)), None)
+        # This message is spent, so its claim must not keep the next one from being sent.
+        sql.update(model, {"queued_until": None}, "name = %s AND queued_until IS NOT NULL", name)
+        return None
 
     def renew(self) -> None:
         """Call before each write, so that a worker that stalled past its turn writes nothing."""
@@ -180,14 +185,17 @@ class Turn(Generic[Row]):
 
     def finish(self, due_at: datetime, **changes: object) -> bool:
         """Save the changes and end the turn. False if the row is gone or the turn was lost."""
+        model, name, holder = type(self.row), self.row.name, self.row.holder
         if self._leases:
-            Lease.objects.filter(holder=self.row.holder).delete()
+            sql.delete(Lease, "holder = %s", holder)
         changes |= {"holder": "", "held_until": None}
-        if self._held.filter(due_at=F("held_until")).update(due_at=due_at, urgent=False, **changes):
+        if sql.update(
+            model, changes | {"due_at": due_at, "urgent": False}, f"{_HELD} AND due_at = held_until", name, holder
+        ):
             return True
         # A trigger arrived meanwhile, and causes one more turn.
-        finished = bool(self._held.update(**changes))
-        send_due(type(self.row)._default_manager.filter(name=self.row.name))
+        finished = bool(sql.update(model, changes, _HELD, name, holder))
+        send_due(model._default_manager.filter(name=name))
         return finished
 
     def abandon(self) -> None:

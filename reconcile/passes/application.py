@@ -5,11 +5,10 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from notify.publish import publish
-from reconcile import schedule
+from reconcile import schedule, sql
 from reconcile.errors import ReconcileError
 from reconcile.models import Application, Detail, Operation
 from reconcile.passes import (
@@ -25,7 +24,7 @@ from reconcile.passes import (
     syncing,
 )
 from reconcile.passes.catch_up import NotFetchedYetError
-from reconcile.passes.context import INTERRUPTIONS, Pass
+from reconcile.passes.context import INTERRUPTIONS, Pass, unfinished_operations
 from reconcile.passes.report import Report
 from reconcile.passes.runtime import StoppingError
 from reconcile.plan.application import Plan
@@ -176,18 +175,18 @@ def _record(run: Pass, findings: Report | None) -> None:
         + max((run.turn.started_at - run.wanted_at).total_seconds(), 0) * (run.wanted_at != row.observed_at),
     }
     started = [each for each in run.operations if each.state != State.REQUESTED]
-    if (row.busy or started) and not any(each.state in Operation.UNFINISHED for each in run.operations):
-        # A request may have arrived during the pass.
-        changes["busy"] = Exists(Operation.objects.filter(application=OuterRef("name"), state__in=Operation.UNFINISHED))
     with transaction.atomic():
         for operation in started:
             if operation.outcome != run.stored_outcomes.get(operation.pk):
-                Operation.objects.filter(pk=operation.pk).update(**operation.outcome)
+                sql.update(Operation, operation.outcome, "id = %s", operation.pk)
+        if (row.busy or started) and not any(each.state in Operation.UNFINISHED for each in run.operations):
+            # A request may have arrived during the pass.
+            changes["busy"] = bool(unfinished_operations(row.name))
         if not run.turn.finish(due_at, **changes):
             transaction.set_rollback(True)
             return
-        if "detail_digest" in changes:
-            Detail(application=row, **detail).save()
+        if "detail_digest" in changes and not sql.update(Detail, detail, "application_id = %s", row.name):
+            Detail.objects.create(application_id=row.name, **detail)
         publish(run.events)
         _wake_others(run, findings, changes)
 

@@ -9,7 +9,7 @@ from functools import cache, cached_property, lru_cache, partial
 import orjson
 
 from notify.publish import publish
-from reconcile import limits
+from reconcile import limits, sql
 from reconcile.appset import types
 from reconcile.desired import Json, Release
 from reconcile.errors import ReconcileError
@@ -33,8 +33,6 @@ from seams.notify import EventType
 
 INTERRUPTIONS = (UnreachableError, NotFetchedYetError, StoppingError, TurnLostError)
 """After these a sync has not failed: a later pass takes it up where the swarm says that it stopped."""
-# Asked by every pass during a rollout, and building it with the ORM costs more than running it.
-_UNFINISHED = f"SELECT * FROM {Operation._meta.db_table} WHERE application_id = %s AND finished_at IS NULL ORDER BY id"
 
 
 @dataclass(frozen=True)
@@ -59,6 +57,10 @@ def _parsed(spec: bytes) -> types.Application:
     return types.Application.model_validate(orjson.loads(spec))
 
 
+def unfinished_operations(application: str) -> list[Operation]:
+    return sql.select(Operation, "application_id = %s AND finished_at IS NULL ORDER BY id", application)
+
+
 class Pass(Work[Application]):
     def __init__(self, turn: Turn[Application]) -> None:
         super().__init__(turn, turn.row.swarm_id)
@@ -67,7 +69,7 @@ class Pass(Work[Application]):
         self.policy = self.application.sync_policy
         self.owner = Owner(self.runtime.options.controller_id, self.row.name)
         self.remote = Remote(self.application.source.repo_url, self.application.source.credentials)
-        self.operations = list(Operation.objects.raw(_UNFINISHED, [self.row.name])) if self.row.busy else []
+        self.operations = unfinished_operations(self.row.name) if self.row.busy else []
         self.stored_outcomes = {each.pk: each.outcome for each in self.operations}
         self.last_sync = self.row.status["sync"].get("lastSync")
         self.rendering: Rendering | None = None

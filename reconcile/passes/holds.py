@@ -79,7 +79,9 @@ def postpone_corrections(run: Pass) -> None:
 
 
 def _unready_dependencies(run: Pass) -> str:
+    if not run.application.depends_on:
+        return ""
     rows = Application.objects.filter(name__in=run.application.depends_on).values_list("name", "status", "commit")
-    ready = {name for name, status, commit in rows if is_ready(status, commit)} if run.application.depends_on else set()
+    ready = {name for name, status, commit in rows if is_ready(status, commit)}
     unready = [name for name in run.application.depends_on if name not in ready]
     return f"waiting for {', '.join(unready)} to be synced and healthy" if unready else ""

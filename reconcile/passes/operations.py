@@ -3,6 +3,7 @@
 from django.db import transaction
 from django.utils import timezone
 
+from reconcile import sql
 from reconcile.models import Application, Operation
 from reconcile.passes.context import Pass
 from reconcile.status import timestamp
@@ -35,7 +36,7 @@ def start(run: Pass, operation: Operation) -> None:
         run.turn.renew()
         if operation.pk is None:
             run.operations.append(operation)
-            Application.objects.filter(name=run.row.name).update(busy=True)
+            sql.update(Application, {"busy": True}, "name = %s", run.row.name)
         operation.save()
         run.stored_outcomes[operation.pk] = operation.outcome
         run.publish_now()

@@ -1,7 +1,6 @@
 """Asking registries which digests to run."""
 
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import orjson
@@ -16,8 +15,6 @@ from reconcile.plan.services import needs_resolving
 from reconcile.plan.situation import Resolution
 from reconcile.redaction import redact
 from reconcile.swarm.registries import RegistryError
-
-AT_ONCE = 8
 
 
 def resolve_new(run: Pass, plan: Plan) -> None:
@@ -65,15 +62,8 @@ def _references(releases: Collection[Release], keys: Collection[str] | None = No
 
 def _ask(run: Pass, references: Collection[str]) -> dict[str, Resolution | None]:
     resolver, credentials = run.runtime.resolver(run.swarm), run.credentials
-
-    def ask(image: str) -> Resolution | None:
-        return resolver.resolve(image, credentials.header(image), run.row.triggered_at)
-
-    if len(references) > 1:
-        with ThreadPoolExecutor(AT_ONCE) as pool:
-            answers = dict(zip(references, pool.map(ask, references), strict=True))
-    else:
-        answers = {image: ask(image) for image in references}
+    asked = {image: resolver.resolve(image, credentials.header(image), run.row.triggered_at) for image in references}
+    answers = {image: answer.result() for image, answer in asked.items()}
     run.resolved |= {image: answer for image, answer in answers.items() if answer}
     return answers
 

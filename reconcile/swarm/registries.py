@@ -3,7 +3,7 @@
 import base64
 import threading
 from collections.abc import Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
@@ -16,6 +16,8 @@ from reconcile.swarm.engine import Engine, RefusedError, UnreachableError
 
 NO_CREDENTIAL = base64.urlsafe_b64encode(b"{}").decode()
 DEADLINE = 5
+AT_ONCE = 64
+"""Enough that a registry that hangs keeps nobody from asking another."""
 KEPT_FOR = timedelta(seconds=9)
 """Less than the shortest interval, at which tracked tags are asked about again."""
 _DOCKER_HUB = frozenset({"docker.io", "index.docker.io", "registry-1.docker.io"})
@@ -57,23 +59,18 @@ class Credentials:
 class Resolver:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._pool = ThreadPoolExecutor(AT_ONCE, "registry")
         self._lock = threading.Lock()
         self._answers: dict[tuple[str, str], tuple[datetime, Future[Resolution | None]]] = {}
 
-    def resolve(self, image: str, auth: str | None, not_before: datetime) -> Resolution | None:
+    def resolve(self, image: str, auth: str | None, not_before: datetime) -> Future[Resolution | None]:
         """None if the registry says that the tag does not exist. Passes with a common cause share one answer."""
         key, now = (image, auth or NO_CREDENTIAL), datetime.now(UTC)
         with self._lock:
             self._answers = {key: kept for key, kept in self._answers.items() if now < kept[0] + KEPT_FOR}
-            if asking := key not in self._answers or self._answers[key][0] < not_before:
-                self._answers[key] = (now, Future())
-            answer = self._answers[key][1]
-        if asking:
-            try:
-                answer.set_result(self._ask(*key))
-            except BaseException as error:
-                answer.set_exception(error)
-        return answer.result()
+            if key not in self._answers or self._answers[key][0] < not_before:
+                self._answers[key] = (now, self._pool.submit(self._ask, *key))
+            return self._answers[key][1]
 
     def _ask(self, image: str, auth: str) -> Resolution | None:
         path = f"/distribution/{quote(image, safe='/:@')}/json"
