@@ -69,7 +69,8 @@ class Node:
         deadline = time.monotonic() + START_SECONDS
         while self._engine.poll() is None and time.monotonic() < deadline:
             with suppress(requests.ConnectionError):
-                self.api.ping()
+                # Some engines refuse the oldest version that we speak.
+                self.api = docker.APIClient(self.host, version=self.api.version(api_version=False)["ApiVersion"])
                 return
             time.sleep(0.05)
         raise RuntimeError(f"the engine did not start:\n{(self.folder / 'log').read_text()[-2000:]}")

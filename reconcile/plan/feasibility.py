@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from ipaddress import ip_network
 
 from reconcile.desired import Json, Network
 from reconcile.observed import (
@@ -108,15 +109,22 @@ def _network_changes(network: Network, existing: LiveObject) -> list[str]:
     wanted, live = network.spec, existing.spec
     options, live_options = wanted.get("Options") or {}, live.get("Options") or {}
     subnets, live_subnets = (
-        {each.get("Subnet") for each in (spec.get("IPAM") or {}).get("Config") or ()} for spec in (wanted, live)
+        {
+            ip_network(each["Subnet"], strict=False)
+            for each in (spec.get("IPAM") or {}).get("Config") or ()
+            if each.get("Subnet")
+        }
+        for spec in (wanted, live)
     )
+    # Until Swarm has allocated a network, the Engine shows neither its driver nor the driver's options.
+    allocated = bool(live.get("Driver"))
     # The Engine adds options and a subnet of its own, so only what a manifest can have asked for is compared.
     differs = {
-        "driver": (wanted.get("Driver") or "overlay") != live.get("Driver") and bool(live.get("Driver")),
+        "driver": allocated and (wanted.get("Driver") or "overlay") != live["Driver"],
         "attachable": bool(wanted.get("Attachable")) != bool(live.get("Attachable")),
         "internal": bool(wanted.get("Internal")) != bool(live.get("Internal")),
-        "driver_opts": any(options.get(key) != live_options.get(key) for key in {*options, "encrypted"}),
-        "subnet": bool(live_subnets and subnets - live_subnets - {None}),
+        "driver_opts": allocated and any(options.get(key) != live_options.get(key) for key in {*options, "encrypted"}),
+        "subnet": bool(live_subnets and subnets - live_subnets),
     }
     return [name for name, changed in differs.items() if changed]
 

@@ -103,7 +103,7 @@ def test_with_prune_first_the_old_release_has_stopped_before_the_new_one_starts(
     controller.settled(name)
     deploy(text, policy=policy, compose={"release": f"{name}-new"})
     eventually(lambda: swarm.services(f"{name}-new"))
-    assert (swarm.running(name), swarm.versions(name)) == (set(), {})
+    assert (swarm.running(name), swarm.services(name)) == (set(), {})
 
 
 def test_a_network_that_stays_in_use_is_given_up_with_a_warning(controller, swarm, name, deploy):

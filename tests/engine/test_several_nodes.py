@@ -1,5 +1,7 @@
 """Health, images and volumes on a swarm of three nodes, with a private registry."""
 
+import re
+
 import pytest
 
 from devtools.sandbox import busybox_image
@@ -89,7 +91,7 @@ def test_a_worker_pulls_a_private_image_with_the_credential_and_says_why_without
     text = stack(web=service(image=f"{registry.address}/app:1", deploy=ON_A_WORKER))
     deploy(text)
     status = controller.until(name, health="degraded")
-    assert "No such image" in status["health"]["message"]
+    assert re.search("No such image|pull access denied", status["health"]["message"])
     assert any("deployed by tag" in warning for warning in status["warnings"])
 
     deploy(text, registryAuth=name)
@@ -105,7 +107,12 @@ def test_a_digest_is_kept_until_a_pull_and_a_rollback_brings_it_back(controller,
     first = registry.push("tiny:1", "app:latest")
     deploy(stack(web=idle(image=reference.removesuffix(":latest"))), registryAuth=name, driftDetection="live")
     assert image(swarm, name) == f"{reference}@{first}"
-    assert swarm.services(name)["web"]["Spec"]["TaskTemplate"]["Placement"]["Platforms"][0]["OS"] == "linux"
+    # The Engine names no platform for a lone OCI manifest, which is what Engine 29 pushes.
+    known = swarm.api.inspect_distribution(reference, {"username": "deploy", "password": registry.password})[
+        "Platforms"
+    ]
+    placement = swarm.services(name)["web"]["Spec"]["TaskTemplate"]["Placement"]
+    assert [each["OS"] for each in placement.get("Platforms", ())] == [each["os"] for each in known or ()]
 
     second = registry.push("tiny:2", "app:latest")
     deploy(stack(web=idle(image=reference, user="1")))
@@ -175,7 +182,9 @@ def test_one_registrys_password_is_not_sent_to_the_next_images_registry(
         deploy(stack(web=service(image=f"{registry.address}/app:1", deploy=ON_A_WORKER)), registryAuth=name)
         controller.settled(name)
         deploy(stack(web=service(image=f"{other.address}/app:1", deploy=ON_A_WORKER)))
-        assert "No such image" in controller.until(name, health="degraded")["health"]["message"]
+        assert re.search(
+            "No such image|pull access denied", controller.until(name, health="degraded")["health"]["message"]
+        )
     finally:
         other.stop()
 

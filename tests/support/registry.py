@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import subprocess
 
 import bcrypt
@@ -52,4 +53,4 @@ class Registry:
         login = {"username": "deploy", "password": self.password}
         lines = list(api.push(repository, tag, auth_config=login, stream=True, decode=True))
         api.remove_image(f"{repository}:{tag}")
-        return next(line["aux"]["Digest"] for line in lines if "aux" in line)
+        return re.search(r"digest: (sha256:\w+)", str(list(lines)))[1]
