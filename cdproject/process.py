@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -98,6 +99,8 @@ def _check(role: str, flags: Configuration) -> None:
         webhooks.webhook_secret()
     if "worker" in PARTS[role]:
         flags.reconcile.git_token()
+        if not shutil.which("git"):
+            raise ReconcileError("git is not on PATH; install git 2.32 or newer")
     if role == "controller":
         datafolder.lock(flags.reconcile.data)
         return

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from reconcile import yamlfile
-from reconcile.appset.values import read_flag
 from reconcile.errors import InputError, ReconcileError
+from reconcile.yamlfile import read_flag
 
 _MESSAGES = {
     "missing": "is required",

@@ -63,7 +63,10 @@ class Plan:
     @property
     def manifests(self) -> list[tuple[str, str, list[Lines]]]:
         """The name, action and lines of each release whose manifest changes."""
-        releases = ((each["release"], each["action"], list(fold(each["diff"]))) for each in self.diff["releases"] or ())
+        releases = (
+            (each["release"], "adopt" if each.get("adopts") else each["action"], list(fold(each["diff"])))
+            for each in self.diff["releases"] or ()
+        )
         return [each for each in releases if any(run.kind in ("added", "removed") for run in each[2])]
 
 

@@ -161,6 +161,8 @@ class ReleaseDiff(TypedDict):
     diff: str
     """The whole manifest, each line starting with a space, `-` or `+`."""
     services: list[ServiceChange]
+    adopts: NotRequired[bool]
+    """The stack is running already, and is taken over in place."""
 
 
 class Leftover(TypedDict):

@@ -12,7 +12,7 @@ from reconcile.appset.urls import parse_url
 from reconcile.durations import format_duration, parse_duration
 from reconcile.errors import ReconcileError
 from reconcile.files import resolve
-from reconcile.yamlfile import read_flag as read_flag
+from reconcile.yamlfile import read_flag
 
 CHART_LOGINS = "SWARMCLI_CD_CHART_NETRC_FILE"
 

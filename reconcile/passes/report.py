@@ -6,14 +6,12 @@ from dataclasses import asdict, dataclass
 from typing import cast
 
 from reconcile import status as shapes
-from reconcile.errors import ReconcileError
 from reconcile.models import Detail
 from reconcile.observed import LiveStack
-from reconcile.passes import conditions, operations, removal
+from reconcile.passes import conditions, operations, preview, removal
 from reconcile.passes.context import Pass
 from reconcile.plan import feasibility
 from reconcile.plan.application import Plan
-from reconcile.plan.diff import manifest_diff
 from reconcile.plan.drift import release_drift
 from reconcile.plan.prune import Leftover
 from reconcile.plan.releases import ReleasePlan
@@ -53,7 +51,7 @@ def planned(run: Pass, plan: Plan) -> Report:
     if warnings := [run.masked(each) for each in dict.fromkeys([*_warnings(run, plan), *run.warnings])][:MOST_WARNINGS]:
         status["warnings"] = warnings
     history = [_history(each.live) for each in plan.releases]
-    return Report(status, releases, _diff(run, plan, doomed, warnings), history)
+    return Report(status, releases, preview.diff_of(run, plan, doomed, warnings), history)
 
 
 def unplanned(run: Pass, *, observed: bool) -> Report:
@@ -204,64 +202,6 @@ def _warnings(run: Pass, plan: Plan) -> Iterator[str]:
     why = plan.spared_because or "syncPolicy.prune would remove it"
     for name in plan.orphans if not plan.doomed_releases else ():
         yield f"the release {name} is no longer declared and keeps running; {why}"
-
-
-def _diff(run: Pass, plan: Plan, doomed: list[Leftover], warnings: list[str]) -> shapes.Diff:
-    changed = [_release_diff(run, each) for each in plan.releases if each.has_work or each.action != "unchanged"]
-    diff: shapes.Diff = {"planned": True, "releases": changed or None}
-    if changed:
-        diff["revision"] = run.row.commit
-    leftovers: list[shapes.Leftover] = [
-        {
-            "kind": each.kind,
-            "name": each.name,
-            "release": each.release,
-            "state": "orphaned" if each.proof else "unmanaged",
-            "delete": each in doomed,
-        }
-        for each in plan.leftovers
-    ]
-    leftovers += [
-        {"kind": "release", "name": name, "release": name, "state": "orphaned", "delete": name in plan.doomed_releases}
-        for name in plan.orphans
-    ]
-    leftovers += [
-        {
-            "kind": "volume",
-            "name": volume,
-            "release": name,
-            "state": "orphaned",
-            "delete": run.policy.prune_volumes and name in plan.doomed_releases,
-        }
-        for name, volume in plan.orphaned_volumes
-    ]
-    if leftovers:
-        diff["leftovers"] = leftovers
-    if warnings:
-        diff["warnings"] = warnings
-    if plan.refusals:
-        diff["refused"] = run.masked("\n".join(plan.refusals))
-    return diff
-
-
-def _release_diff(run: Pass, plan: ReleasePlan) -> shapes.ReleaseDiff:
-    record, manifest = plan.live.record, plan.release.stack.manifest
-    try:
-        # Another program's record may hold in the clear what ours masks.
-        old = record.manifest if record and (record.note("digest") or not plan.release.stack.secret_values) else ""
-        text = manifest_diff(old, manifest)
-    except ReconcileError:
-        text = manifest_diff("", manifest)
-    services: list[shapes.ServiceChange] = [
-        {
-            "name": each.name,
-            "action": "update" if each.live else "create",
-            "fields": list(map(run.masked, each.changes)),
-            "effect": each.effect,
-        }
-        for each in plan.writes
-    ]
-    return {"release": plan.name, "action": plan.action, "diff": text, "services": services}
 
 
 def _history(live: LiveStack) -> shapes.ReleaseHistory:

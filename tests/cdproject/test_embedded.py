@@ -40,6 +40,11 @@ def test_without_a_token_it_does_not_start(stopped):
     assert "set SWARMCLI_CD_ADMIN_TOKEN" in refusal(stopped)
 
 
+def test_without_git_it_does_not_start(stopped):
+    stopped.environment["PATH"] = ""
+    assert "git is not on PATH" in refusal(stopped)
+
+
 def test_what_else_stops_the_start_is_named(stopped, tmp_path):
     assert "missing.yaml" in refusal(stopped, "--config", tmp_path / "missing.yaml")
     assert "must be a PEM certificate" in refusal(stopped, "--tls-cert", stopped.app_set, "--tls-key", stopped.app_set)

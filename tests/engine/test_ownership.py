@@ -23,6 +23,11 @@ def test_a_running_stack_is_refused_until_it_is_adopted_and_then_nothing_restart
     assert "set adopt: true" in status["error"]
     assert (status["health"]["state"], swarm.versions(name)) == ("missing", written)
 
+    deploy(text, adopt=True, policy={"automated": False})
+    shown = controller.cli("app", "diff", name).stdout
+    assert "would adopt what is running, and write no service" in shown
+    assert f"=== {name} (adopt)" in shown
+
     deploy(text, adopt=True, driftDetection="live")
     controller.settled(name)
     assert written.items() < swarm.versions(name).items()

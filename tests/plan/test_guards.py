@@ -169,7 +169,8 @@ def test_only_a_self_application_may_use_the_controllers_name_and_it_must():
     )
     assert plan([release(CONTROLLER, "home")], with_controller(), declared(self=True)).refusals == []
     assert "must be named home" in plan([release(CONTROLLER)], with_controller(), declared(self=True)).refusals[0]
-    assert "does not run in a stack" in plan([release(CONTROLLER)], application=declared(self=True)).refusals[0]
+    (refusal,) = plan([release(stack(web=service(volumes=["/srv:/srv"])))], application=declared(self=True)).refusals
+    assert "does not run in a stack" in refusal
 
 
 @pytest.mark.parametrize(

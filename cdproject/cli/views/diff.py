@@ -50,7 +50,10 @@ def _summary(name: str, diff: Diff, status: Status) -> str:
         return f"{name} has not been planned yet."
     if status.get("error"):
         return f"The last reconcile failed, so this plan for {plan} may be out of date."
-    if diff["releases"] or any(leftover["delete"] for leftover in diff.get("leftovers") or ()):
+    releases, deletes = diff["releases"] or (), any(each["delete"] for each in diff.get("leftovers") or ())
+    if releases and not deletes and all(each.get("adopts") and not each["services"] for each in releases):
+        return f"A sync of {plan} would adopt what is running, and write no service."
+    if releases or deletes:
         return f"A sync of {plan} would make these changes."
     if status["sync"]["state"] != "synced":
         return f"No manifest changes, but {plan} is {status['sync']['state']}."
@@ -59,7 +62,7 @@ def _summary(name: str, diff: Diff, status: Status) -> str:
 
 def _show_release(screen: Screen, release: ReleaseDiff, context: int | None) -> None:
     screen.line()
-    screen.line(heading(f"=== {release['release']} ({release['action']})"))
+    screen.line(heading(f"=== {release['release']} ({'adopt' if release.get('adopts') else release['action']})"))
     lines = release["diff"].rstrip("\n").split("\n")
     if context is not None:
         lines = list(changed_lines(lines, context))
