@@ -121,13 +121,13 @@ RepositoryPath = Annotated[Text, AfterValidator(_repository_path)]
 HostPath = Annotated[Text, AfterValidator(_host_path)]
 GitURL = Annotated[Text, AfterValidator(_git_url)]
 ChartURL = Annotated[Text, AfterValidator(check_chart_url)]
-Revision = Annotated[Text, AfterValidator(check_revision)]
+Revision = Annotated[Text, AfterValidator(check_revision), WithJsonSchema({"type": ["string", "number"]})]
 Flag = Annotated[bool, BeforeValidator(_flag)]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Duration = Annotated[
     timedelta,
     BeforeValidator(_duration),
     PlainSerializer(lambda duration: format_duration(duration // _MICROSECOND * 1000), str, when_used="json"),
-    WithJsonSchema({"type": "string", "examples": ["90s", "5m", "1h30m"]}),
+    WithJsonSchema({"anyOf": [{"type": "string"}, {"const": 0}], "examples": ["90s", "5m", "1h30m"]}),
 ]
 VariableValue = Annotated[str, WithJsonSchema({"type": ["string", "number", "boolean", "null"]})]

@@ -123,6 +123,7 @@ def test_the_schema_describes_every_key_and_accepts_a_full_file():
     assert all("description" in key for section in schema["$defs"].values() for key in section["properties"].values())
     written = yamlfile.load(EVERY_KEY.encode(), "").value
     jsonschema.validate(written | {"x-shared": 1, "defaults": {"source": {"revision": "main"}}}, schema)
+    jsonschema.validate(written | {"defaults": {"source": {"revision": 1.1}, "syncPolicy": {"interval": 0}}}, schema)
     with pytest.raises(jsonschema.ValidationError, match="sorce"):
         jsonschema.validate(written | {"defaults": {"sorce": {}}}, schema)
 
