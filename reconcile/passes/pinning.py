@@ -11,8 +11,8 @@ from reconcile.observed import keyed_digest
 from reconcile.passes.context import Pass
 from reconcile.plan import images
 from reconcile.plan.application import Plan
-from reconcile.plan.services import needs_resolving
 from reconcile.plan.situation import Resolution
+from reconcile.plan.wanted import needs_resolving
 from reconcile.redaction import redact
 from reconcile.swarm.registries import RegistryError
 

@@ -8,8 +8,9 @@ from reconcile.observed import LiveStack
 from reconcile.plan import contents, engine_version
 from reconcile.plan.ownership import Claim, claim
 from reconcile.plan.recall import differs_by_chance
-from reconcile.plan.services import ServicePlan, Subject, credential_rotated, image_moved, is_unfinished, plan_service
+from reconcile.plan.services import ServicePlan, credential_rotated, is_unfinished, plan_service
 from reconcile.plan.situation import Situation
+from reconcile.plan.wanted import Subject, image_moved
 from reconcile.records import DEPLOYED, FAILED, PENDING, STATUS_LABEL, WRITTEN_LABEL, Progress, with_progress
 from reconcile.status import Action
 

@@ -3,33 +3,18 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from reconcile.desired import IMAGE_LABEL, Json, Service
-from reconcile.observed import LiveService, container, is_job, may_complete
+from reconcile.desired import IMAGE_LABEL, Json
+from reconcile.observed import LiveService, is_job, may_complete
 from reconcile.plan import fields, images
 from reconcile.plan.fields import PLACEMENT, Difference
 from reconcile.plan.health import ServiceHealth, service_health, update_failure
 from reconcile.plan.placement import admits
 from reconcile.plan.situation import Situation
+from reconcile.plan.wanted import Subject, image_moved, wanted_spec
 from reconcile.records import Progress
 from reconcile.status import RolloutState
 
 Effect = Literal["none", "start", "restart", "rerun"]
-
-
-@dataclass(frozen=True)
-class Subject:
-    """One declared service, beside what the swarm and the current record say of it."""
-
-    release: str
-    service: Service
-    digest: str
-    live: LiveService | None
-    recorded: Progress | None
-    settled: bool
-    """The record is of this very manifest, and all its writes happened."""
-    awaited_to_complete: bool
-    is_controller: bool = False
-    """This process runs in it."""
 
 
 @dataclass(frozen=True)
@@ -94,12 +79,7 @@ class ServicePlan:
 
 def is_unfinished(subject: Subject, situation: Situation) -> bool:
     """Whether it has yet to get the spec that its release stands for, although the manifest is as recorded."""
-    return image_moved(subject, situation) or _owed(subject)
-
-
-def image_moved(subject: Subject, situation: Situation) -> bool:
-    pin = _pin(subject, situation)
-    return bool(pin) and pin != _kept_digest(subject)
+    return image_moved(subject, situation) or subject.is_owed
 
 
 def plan_service(subject: Subject, situation: Situation, *, enforce: bool) -> ServicePlan:
@@ -108,7 +88,7 @@ def plan_service(subject: Subject, situation: Situation, *, enforce: bool) -> Se
     live, intent = subject.live, situation.intent
     if intent.only_follow:
         return plan
-    if progress is None or _owed(subject):
+    if progress is None or subject.is_owed:
         return _with_write(plan, situation, "writing")
     if intent.retry and plan.rollout == "failed" and progress.operation != intent.operation:
         return _with_write(replace(plan, force=not plan.drifted), situation, "writing")
@@ -126,11 +106,11 @@ def plan_service(subject: Subject, situation: Situation, *, enforce: bool) -> Se
 def _observe(subject: Subject, situation: Situation, enforce: bool) -> tuple[ServicePlan, Progress | None]:
     """The plan with no write yet, and the service's progress with the wanted spec, if it has made any."""
     live, snapshot, timeout = subject.live, situation.snapshot, situation.application.sync_policy.timeout
-    wanted = _wanted(subject, situation)
+    wanted = wanted_spec(subject, situation)
     differences = fields.differences(wanted, live.spec) if live else ()
     drifted = live is None or bool(differences)
     begun = (
-        None if image_moved(subject, situation) else _current(subject) or _needless(subject, situation, wanted, drifted)
+        None if image_moved(subject, situation) else subject.progress or _needless(subject, situation, wanted, drifted)
     )
     rolled_back = bool(live and begun and rolled_back_since(begun, live))
     history = not (differences or rolled_back)
@@ -155,67 +135,11 @@ def _with_write(plan: ServicePlan, situation: Situation, state: Literal["writing
     return replace(plan, write=write, effect=effect, rollout="queued", message="")
 
 
-def _ignored(subject: Subject, situation: Situation) -> list[str]:
-    rules = situation.application.ignore_differences
-    return [name for rule in rules if rule.service in (None, subject.service.key) for name in rule.fields]
-
-
-def _pin(subject: Subject, situation: Situation) -> str:
-    """No digest can be forced on an image that is someone else's, or that the manifest pins itself."""
-    pin = situation.intent.pins.get(subject.service.name, "")
-    theirs = pin and subject.live and "image" in _ignored(subject, situation)
-    return "" if theirs or (pin and images.digest(images.image(subject.service.spec))) else pin
-
-
-def _current(subject: Subject) -> Progress | None:
-    recorded = subject.recorded
-    return recorded if recorded and (subject.settled or recorded.spec == subject.digest) else None
-
-
-def _owed(subject: Subject) -> bool:
-    """The record announced a write, and the service has not changed since."""
-    progress = _current(subject)
-    unfinished = progress and progress.state in ("writing", "correcting")
-    return bool(progress and unfinished and subject.live and subject.live.version == progress.before)
-
-
 def credential_rotated(subject: Subject, situation: Situation) -> bool:
     recorded, spec = subject.recorded, subject.service.spec
     if not (recorded and subject.live) or recorded.state == "rejected" or _would_rerun(subject.live):
         return False
     return recorded.auth != situation.credentials.get(images.image(spec), "")
-
-
-def _kept_digest(subject: Subject) -> str | None:
-    """The digest that an unchanged reference stays on: empty if it runs by tag, None if it has to be resolved."""
-    progress, live = _current(subject), subject.live
-    running = live and images.runs(live.spec, images.image(subject.service.spec))
-    if progress and (not running or (progress.image and progress.state != "converged")):
-        return progress.image
-    return images.digest(images.image(live.spec)) if live and running else None
-
-
-def needs_resolving(subject: Subject, situation: Situation) -> bool:
-    return _kept_digest(subject) is None and not _pin(subject, situation)
-
-
-def _wanted(subject: Subject, situation: Situation) -> Json:
-    spec, live = subject.service.spec, subject.live
-    reference = images.image(spec)
-    resolution = situation.resolved.get(reference)
-    digest = _pin(subject, situation) or _kept_digest(subject)
-    if digest is None:
-        digest = resolution.digest if resolution else ""
-    image = images.pinned(reference, digest)
-    platforms = list(resolution.platforms) if resolution and resolution.digest == images.digest(image) else None
-    if live and images.same(images.image(live.spec), image):
-        image = images.image(live.spec)
-        platforms = (live.spec["TaskTemplate"].get("Placement") or {}).get("Platforms")
-    template = spec["TaskTemplate"] | {"ContainerSpec": container(spec) | {"Image": image}}
-    if platforms:
-        template["Placement"] = (template.get("Placement") or {}) | {"Platforms": platforms}
-    wanted = spec | {"TaskTemplate": template}
-    return fields.keep_live(wanted, live.spec, _ignored(subject, situation)) if live else wanted
 
 
 def _fresh_progress(subject: Subject, situation: Situation, wanted: Json) -> Progress:
@@ -245,7 +169,7 @@ def _advanced(
     if rejected:
         return replace(progress, state="rejected")
     finished = not subject.awaited_to_complete or health.completed >= health.target
-    if health.state == "healthy" and finished and not (enforce and drifted) and not _owed(subject):
+    if health.state == "healthy" and finished and not (enforce and drifted) and not subject.is_owed:
         return replace(progress, state="converged")
     return replace(progress, state="writing") if progress.state == "rejected" else progress
 

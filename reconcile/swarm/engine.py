@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, TypedDict, Unpack
 from urllib.parse import urlencode
 
 import docker
@@ -34,6 +34,12 @@ class RefusedError(ReconcileError):
         self.status = status
         self.overtaken = bool(_OVERTAKEN.search(message))
         """The swarm changed after we read it, so a plan from a fresh read may succeed."""
+
+
+class Options(TypedDict, total=False):
+    query: Mapping[str, object] | None
+    headers: Mapping[str, str] | None
+    deadline: float
 
 
 class Engine:
@@ -97,17 +103,8 @@ class Engine:
                 return None
             raise UnreachableError(f"cannot read {path} from the Docker Engine at {self.host}: {error}") from None
 
-    def call(
-        self,
-        method: str,
-        path: str,
-        body: object = None,
-        *,
-        query: Mapping[str, object] | None = None,
-        headers: Mapping[str, str] | None = None,
-        deadline: float = DEADLINE,
-    ) -> Any:
-        with self.stream(method, path, body, query=query, headers=headers, deadline=deadline) as reply:
+    def call(self, method: str, path: str, body: object = None, **options: Unpack[Options]) -> Any:
+        with self.stream(method, path, body, **options) as reply:
             data = reply.read()
         try:
             return None if method != "GET" and not data.strip() else orjson.loads(data)
@@ -116,24 +113,18 @@ class Engine:
 
     @contextmanager
     def stream(
-        self,
-        method: str,
-        path: str,
-        body: object = None,
-        *,
-        query: Mapping[str, object] | None = None,
-        headers: Mapping[str, str] | None = None,
-        deadline: float = DEADLINE,
+        self, method: str, path: str, body: object = None, **options: Unpack[Options]
     ) -> Iterator[urllib3.BaseHTTPResponse]:
+        query = options.get("query")
         url = "/v{}.{}".format(*self.version) + path + (f"?{urlencode(query)}" if query else "")
         with self._reaching():
             reply = self._pool.urlopen(
                 method,
                 url,
                 body=None if body is None else orjson.dumps(body),
-                headers={"Content-Type": "application/json", **(headers or {})},
+                headers={"Content-Type": "application/json", **(options.get("headers") or {})},
                 retries=False,
-                timeout=deadline,
+                timeout=options.get("deadline", DEADLINE),
                 preload_content=False,
             )
             try:
