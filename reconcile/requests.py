@@ -1,12 +1,13 @@
 """What people and webhooks can ask of the engine. Each request only makes something due."""
 
 import re
+from functools import lru_cache
 
 from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from reconcile import schedule
+from reconcile import limits, schedule
 from reconcile.appset.urls import repository_key
 from reconcile.models import Application, AppSet, Operation, Repository
 
@@ -66,7 +67,7 @@ def _join(earlier: Operation, new: Operation) -> bool:
 
 def fetch_now(urls: list[str]) -> bool:
     """Fetch whichever known repositories, the app set's included, these URLs spell. False if there is none."""
-    wanted = set(map(_key, urls)) - {""}
+    wanted = set(map(_key.__wrapped__, urls)) - {""}
     names = [name for name, url in Repository.objects.values_list("name", "url") if _key(url) in wanted]
     schedule.trigger(Repository.objects.filter(name__in=names), urgent=True)
     location = settings.RECONCILE.app_set
@@ -75,5 +76,6 @@ def fetch_now(urls: list[str]) -> bool:
     return bool(names) or holds_app_set
 
 
+@lru_cache(maxsize=limits.APPLICATIONS)
 def _key(url: str) -> str:
     return _SSH_OVER_443.sub("", repository_key(url) or "")

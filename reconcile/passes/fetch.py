@@ -22,6 +22,9 @@ from reconcile.sources.mirrors import GitError, Remote
 
 Outcomes = Mapping[str, str | GitError]
 
+FEW, HEAD_START_SECONDS = 10, 0.04
+"""Checking the rest of a fleet holds the interpreter, and would double the time that one changed application takes."""
+
 
 def fetch(turn: Turn[Repository]) -> None:
     repository, shared = turn.row, runtime()
@@ -35,7 +38,10 @@ def fetch(turn: Turn[Repository]) -> None:
     if shared.stopping.is_set():
         return
     asked = Operation.objects.filter(state=Operation.State.REQUESTED, application__repository=repository)
-    _carry_forward(remote, followers, outcomes, _announce(turn, remote, followers, outcomes, asked))
+    urgent, routine = _announce(turn, remote, followers, outcomes, asked)
+    if 0 < len(urgent) < FEW:
+        shared.stopping.wait(HEAD_START_SECONDS)
+    _carry_forward(remote, followers, outcomes, urgent | routine)
     interval = min(intervals.values(), default=shared.options.reconcile_interval)
     due_at = timezone.now() + (schedule.backoff(FIRST_RETRY, failures) if failures else interval)
     # A request that came as this fetch began is owed one of its own.
@@ -53,8 +59,8 @@ def _announce(
     followers: QuerySet[Application],
     outcomes: Outcomes,
     asked: QuerySet[Operation],
-) -> set[str]:
-    """Save what each revision resolved to, and return who was woken.
+) -> tuple[set[str], set[str]]:
+    """Save what each revision resolved to, and return who was woken urgently, and who else.
 
     Applications whose files changed, or that a person waits for, go first.
     """
@@ -78,7 +84,7 @@ def _announce(
         urgent += asked.values_list("application", flat=True)
         schedule.trigger(followers.filter(name__in=urgent), urgent=True)
         schedule.trigger(followers.filter(name__in=routine))
-    return {*urgent, *routine}
+    return set(urgent), set(routine)
 
 
 def _carry_forward(remote: Remote, followers: QuerySet[Application], outcomes: Outcomes, woken: set[str]) -> None:

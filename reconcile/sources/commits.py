@@ -125,22 +125,22 @@ def changed_paths(old: GitEntry, new: GitEntry) -> Iterator[str]:
         if not pending:
             return
         path, old_entry, new_entry = pending.pop()
-        before, after = _children(old_entry), _children(new_entry)
+        before, after = _listing(old_entry), _listing(new_entry)
         if before is None or after is None:
             yield path
-        before, after = before or {}, after or {}
-        for name, entry in (before | after).items():
-            if before.get(name) != after.get(name):
-                pending.append((entry.path, before.get(name), after.get(name)))
+        for name in {name for name, _ in (before or {}).items() ^ (after or {}).items()}:
+            was = old_entry.child(name) if old_entry and before else None
+            now = new_entry.child(name) if new_entry and after else None
+            pending.append((f"{path}/{name}" if path else name, was, now))
     raise GitError(f"the two commits differ in more than the limit of {_MOST_CHANGES:,} paths")
 
 
-def _children(entry: GitEntry | None) -> dict[str, GitEntry] | None:
+def _listing(entry: GitEntry | None) -> dict[str, tuple[int, str]] | None:
     """None for what cannot be looked into."""
     if entry is None:
         return {}
     try:
-        return entry.children() if entry.kind is Kind.FOLDER else None
+        return entry.listing() if entry.kind is Kind.FOLDER else None
     except FileError:
         return None
 
