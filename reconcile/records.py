@@ -149,10 +149,11 @@ def digest_of(value: object) -> str:
 
 
 def spec_digests(stack: Stack, keyed: KeyedDigest) -> dict[str, str]:
-    def of(spec: Json) -> str:
-        return keyed(orjson.dumps(spec, option=orjson.OPT_SORT_KEYS)) if stack.secret_values else digest_of(spec)
+    return {each.key: spec_digest(each.spec, keyed if stack.secret_values else None) for each in stack.services}
 
-    return {service.key: of(service.spec)[:20] for service in stack.services}
+
+def spec_digest(spec: Json, keyed: KeyedDigest | None) -> str:
+    return (keyed(orjson.dumps(spec, option=orjson.OPT_SORT_KEYS)) if keyed else digest_of(spec))[:20]
 
 
 def encode_files(files: Mapping[str, bytes]) -> dict[str, str]:

@@ -65,7 +65,10 @@ def _write(run: Pass, running: list[Operation], target: Target) -> Plan:
             break
         plan = run.current(plan, target)
         services = {each.name for batch in plan.frontier.batches for each in batch.services}
-        if again := services & written:
+        owed = {
+            f"a config or secret of {each.release.name}" for each in plan.frontier.batches if each.release.owes_contents
+        }
+        if again := (services | owed) & written:
             raise RefusedPlanError(f"{', '.join(sorted(again))} still had to be written just after being written")
         try:
             applying.apply(run, plan, target)
@@ -80,7 +83,7 @@ def _write(run: Pass, running: list[Operation], target: Target) -> Plan:
             run.reread_written(names)
             holds.note_corrections(run, plan.frontier.batches)
             # Whatever changes one of them again at once is answered by a later pass, which backs off.
-            written |= services
+            written |= services | owed
             run.postponed |= services
         for each in running:
             each.deadline = timezone.now() + run.policy.timeout

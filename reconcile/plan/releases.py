@@ -1,17 +1,26 @@
 """The plan for one release."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
-from reconcile.desired import Release, Stack
-from reconcile.observed import LiveStack
+from reconcile.desired import Release, Service, Stack
+from reconcile.observed import LiveStack, Snapshot, keyed_digest
 from reconcile.plan import contents, engine_version
 from reconcile.plan.ownership import Claim, claim
 from reconcile.plan.recall import differs_by_chance
 from reconcile.plan.services import ServicePlan, credential_rotated, is_unfinished, plan_service
 from reconcile.plan.situation import Situation
 from reconcile.plan.wanted import Subject, image_moved
-from reconcile.records import DEPLOYED, FAILED, PENDING, STATUS_LABEL, WRITTEN_LABEL, Progress, with_progress
+from reconcile.records import (
+    DEPLOYED,
+    FAILED,
+    PENDING,
+    STATUS_LABEL,
+    WRITTEN_LABEL,
+    Progress,
+    spec_digest,
+    with_progress,
+)
 from reconcile.status import Action
 
 
@@ -27,6 +36,8 @@ class ReleasePlan:
     held: bool
     """It renders differently every time, and its record masks what was deployed, so nothing can be compared."""
     services: tuple[ServicePlan, ...]
+    owes_contents: bool
+    """Its record is written, and some config or secret is not."""
 
     @property
     def name(self) -> str:
@@ -56,7 +67,7 @@ class ReleasePlan:
 
     @property
     def has_work(self) -> bool:
-        return self.new_revision or bool(self.writes)
+        return self.new_revision or self.owes_contents or bool(self.writes)
 
     @property
     def converged(self) -> bool:
@@ -79,7 +90,7 @@ class ReleasePlan:
         labels = dict(record.labels)
         if (progress := self.progress()) != record.progress:
             labels = with_progress(labels, progress)
-        if written := record.written or not (self.writes or self.deferred):
+        if written := record.written or not (self.has_work or self.deferred):
             labels[WRITTEN_LABEL] = "true"
         rollouts = (each.rollout for each in self.services if each.progress and each.progress.state != "correcting")
         if "failed" in rollouts:
@@ -98,38 +109,54 @@ def plan_release(release: Release, situation: Situation) -> ReleasePlan:
     same = bool(record and record.digest in (release.digest, release.unmasked_digest))
     by_chance = differs_by_chance(release, situation)
     held = bool(by_chance and ours and by_chance.written and by_chance.note("inputs"))
-    settled = bool(record and record.written and ours and (same or held))
-    subjects = _subjects(release, stack, live, situation.snapshot.own_service, settled)
+    recorded = ours and (same or held)
+    # A rename deploys nothing new, so it is no occasion to undo a hand edit.
+    settled = bool(record and record.written and (recorded or (same and right.kind == "handover")))
+    subjects = _subjects(release, stack, live, situation.snapshot, settled=settled, comparable=not held)
     if held:
         # Any write would carry values that no other service of the release has.
         situation = replace(situation, intent=replace(situation.intent, pins={}, only_follow=True))
     complete = settled and (held or not any(is_unfinished(subject, situation) for subject in subjects))
     enforce = not situation.intent.only_follow and (not complete or situation.application.drift_detection == "live")
-    unchanged = complete and (held or not any(credential_rotated(subject, situation) for subject in subjects))
+    unchanged = ours and complete and (held or not any(credential_rotated(subject, situation) for subject in subjects))
     moved = settled and any(image_moved(subject, situation) for subject in subjects)
     return ReleasePlan(
         release=release if stack is release.stack else replace(release, stack=stack),
         live=live,
         claim=right,
         action="unchanged" if unchanged else "upgrade" if record else "install",
-        new_revision=not (ours and (same or held)) or moved,
+        new_revision=not recorded or moved,
         held=held,
         services=tuple(plan_service(subject, situation, enforce=enforce) for subject in subjects),
+        owes_contents=recorded and not settled and bool(contents.writes(stack, situation.snapshot)),
     )
 
 
-def _subjects(release: Release, stack: Stack, live: LiveStack, own_service: str, settled: bool) -> list[Subject]:
+def _subjects(
+    release: Release, stack: Stack, live: LiveStack, snapshot: Snapshot, *, settled: bool, comparable: bool
+) -> list[Subject]:
+    recorded = live.record.progress if live.record else {}
     completions = {key for each in stack.services for key, condition in each.awaits.items() if "completed" in condition}
     return [
         Subject(
             release=release.name,
             service=service,
-            digest=release.spec_digests[service.key],
+            digest=_digest(release, rendered, recorded.get(service.key), snapshot.key),
             live=(running := live.services.get(service.name)),
-            recorded=live.record.progress.get(service.key) if live.record else None,
+            recorded=recorded.get(service.key),
             settled=settled,
+            comparable=comparable,
             awaited_to_complete=service.key in completions,
-            is_controller=running is not None and running.id == own_service,
+            is_controller=running is not None and running.id == snapshot.own_service,
         )
-        for service in stack.services
+        for service, rendered in zip(stack.services, release.stack.services, strict=True)
     ]
+
+
+def _digest(release: Release, service: Service, recorded: Progress | None, key: bytes) -> str:
+    """An unchanged service keeps its digest when a sibling brings the stack's first secret, or drops its last."""
+    digest = release.spec_digests[service.key]
+    if recorded and recorded.spec != digest:
+        other = spec_digest(service.spec, None if release.stack.secret_values else partial(keyed_digest, key))
+        return other if other == recorded.spec else digest
+    return digest

@@ -16,6 +16,8 @@ from reconcile.status import RolloutState
 
 Effect = Literal["none", "start", "restart", "rerun"]
 
+_UNDONE: tuple[RolloutState, str] = ("failed", "something else changed it before it converged; sync with --retry")
+
 
 @dataclass(frozen=True)
 class ServicePlan:
@@ -99,7 +101,8 @@ def plan_service(subject: Subject, situation: Situation, *, enforce: bool) -> Se
         return replace(plan, deferred=True) if waits else _with_write(plan, situation, "correcting")
     if live and credential_rotated(subject, situation) and not _must_wait(progress, subject, situation):
         # Only the credential changes, so a hand edit that is no drift of ours stays.
-        return _with_write(replace(plan, wanted=live.spec, differences=()), situation, "correcting")
+        plan = _with_write(replace(plan, wanted=live.spec, differences=()), situation, "correcting")
+        return replace(plan, write=plan.write and replace(plan.write, image=progress.image, unpinned=progress.unpinned))
     return plan
 
 
@@ -115,8 +118,11 @@ def _observe(subject: Subject, situation: Situation, enforce: bool) -> tuple[Ser
     rolled_back = bool(live and begun and rolled_back_since(begun, live))
     history = not (differences or rolled_back)
     health = service_health(live, snapshot.nodes, snapshot.at, timeout, rollback_is_history=history)
-    progress = begun and _advanced(begun, subject, health, rolled_back and drifted, drifted, enforce)
-    rollout, message = _rollout(progress, subject, health)
+    # Nothing will put our spec back, so what converges now is someone else's.
+    undone = bool(begun and begun.state == "writing" and differences and subject.comparable and not enforce)
+    undone = undone and health.state == "healthy" and not (rolled_back or subject.is_owed)
+    progress = begun and _advanced(begun, subject, health, rolled_back and drifted, drifted, enforce or undone)
+    rollout, message = _UNDONE if undone else _rollout(progress, subject, health)
     return ServicePlan(subject, wanted, differences, health, progress or subject.recorded, rollout, message), progress
 
 

@@ -43,7 +43,7 @@ def frontier(releases: Sequence[ReleasePlan], *, wait: bool) -> Frontier:
         for release in step:
             blocked = dict(_blocked(release)) if release.writes else {}
             ready = tuple(service for service in release.writes if service.key not in blocked)
-            if ready or release.new_revision:
+            if ready or release.new_revision or release.owes_contents:
                 batches.append(Batch(release, ready))
             within |= {blocked[each.key].name: blocked[each.key] for each in release.writes if each.key in blocked}
         blockers = within | {each.name: each for release in step for each in release.deferred}

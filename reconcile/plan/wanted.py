@@ -20,6 +20,8 @@ class Subject:
     recorded: Progress | None
     settled: bool
     """The record is of this very manifest, and all its writes happened."""
+    comparable: bool
+    """False if its spec differs from what was deployed by chance alone."""
     awaited_to_complete: bool
     is_controller: bool = False
     """This process runs in it."""

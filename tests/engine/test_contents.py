@@ -4,7 +4,8 @@ import base64
 import gzip
 from pathlib import Path
 
-from tests.support.controller import application
+from devtools.proxy import Proxy
+from tests.support.controller import Controller, application
 from tests.support.manifests import container, guarded, idle, service, stack
 from tests.support.waiting import eventually
 
@@ -132,3 +133,37 @@ def test_a_refusal_that_quotes_secret_material_is_masked(controller, name, deplo
     status = deploy(stack(web=idle(volumes=["/srv/${FOLDER}:/x"])), compose={"envSecrets": [name]})
     assert "/srv/[secret]" in status["error"]
     assert "hunter2" not in repr([controller.refresh(name), controller.diff(name)])
+
+
+def test_a_release_whose_secret_was_refused_is_not_synced(controller, swarm, repository, name):
+    text = stack({"secrets": {"key": {"file": "files/key.txt"}}}, web=idle(secrets=["key"]))
+    repository.commit({"chart/Chart.yaml": "name: c\nversion: 1.0.0", "chart/templates/stack.yaml": text})
+    repository.commit({"chart/files/key.txt": "new", "stack.yml": text, "files/key.txt": "old"})
+    swarm.docker("stack", "deploy", "-d", "-c", repository.path / "stack.yml", name)
+    source = {"chart": {"path": "chart"}}
+    controller.declare(application(name, repository, source=source, adopt=True, policy={"automated": False}))
+    assert "exists with other content" in controller.do(name, "sync")["error"]
+    state = controller.refresh(name)["sync"]["state"]
+    assert (state, controller.do(name, "sync")["state"]) == ("out-of-sync", "failed")
+
+
+def test_a_config_that_an_interruption_left_unwritten_is_written(tmp_path, swarm, repository, name):
+    repository.commit({"stack.yml": stack(web=idle())})
+    with Proxy(swarm.host) as proxy, Controller(tmp_path / "controller", proxy.host, name) as controller:
+        controller.declare(application(name, repository))
+        controller.settled(name)
+        creations = []
+
+        def cut_the_second(request):
+            if request.startswith("POST /configs/create"):
+                creations.append(request)
+                if len(creations) == 2:
+                    raise OSError
+
+        proxy.before = cut_the_second
+        top = {"configs": {"shared": {"name": f"{name}_shared", "file": "page.txt"}}}
+        commit = repository.commit({"stack.yml": stack(top, web=idle()), "page.txt": "one"})
+        controller.refresh(name)
+        controller.settled(name, revision=commit)
+        assert len(creations) >= 2
+        assert [base64.b64decode(each["Spec"]["Data"]) for each in swarm.configs(name)] == [b"one"]

@@ -36,6 +36,19 @@ def test_a_rotated_credential_leaves_a_hand_edit_that_is_not_compared():
     assert write.outgoing()["TaskTemplate"]["ContainerSpec"]["User"] == "2"
 
 
+def test_a_rotated_credential_does_not_make_a_hand_edited_image_ours():
+    edited = running(release(stack(web=service(image=f"other@sha256:{'a' * 64}"))))
+    deployed = record(OLD, progress=progress(OLD, "converged", auth="old", image=f"sha256:{'b' * 64}"))
+    (web,) = plan([OLD], snapshot(edited, deployed), credentials={"tiny:1": "new"}).releases[0].writes
+    assert web.write.image == f"sha256:{'b' * 64}"
+
+
+def test_a_rename_is_a_new_revision_that_leaves_a_hand_edit_alone():
+    deployed = record(OLD, owner=Owner("main", "former"), progress=progress(OLD, "converged"))
+    (renamed,) = plan([OLD], snapshot(running(NEW), deployed)).releases
+    assert (renamed.action, renamed.new_revision, renamed.writes) == ("upgrade", True, ())
+
+
 def test_no_correction_is_made_while_our_update_is_in_progress():
     deployed = record(NEW, progress=progress(NEW, "writing", before=1))
     for age, deferred in ((10, True), (400, False)):
