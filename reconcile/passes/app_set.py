@@ -16,6 +16,7 @@ from reconcile.errors import ReconcileError
 from reconcile.files import FileError
 from reconcile.models import Application, AppSet, Repository, Swarm
 from reconcile.options import AppSetLocation
+from reconcile.passes import set_first
 from reconcile.passes.holds import FIRST_RETRY
 from reconcile.passes.runtime import runtime
 from reconcile.records import digest_of
@@ -62,6 +63,7 @@ def load(turn: Turn[AppSet]) -> str:
     with transaction.atomic():
         if turn.finish(timezone.now() + wait, **changes) and loaded:
             _swap_in(loaded)
+        set_first.fetch_again()
     if changes["error"] and changes["error"] != row.error:
         log.error("the app set did not load", extra={"error": changes["error"], "stale": bool(row.loaded_at)})
     if loaded:

@@ -23,7 +23,7 @@ from reconcile.passes.work import OLDEST_SNAPSHOT, Work, last_declaration
 from reconcile.plan import images
 from reconcile.plan.application import Plan, plan_application
 from reconcile.plan.situation import Declaration, Intent, Resolution, Situation
-from reconcile.records import Owner
+from reconcile.records import Owner, Record
 from reconcile.redaction import redact
 from reconcile.schedule import Turn, TurnLostError
 from reconcile.sources.mirrors import GitError, Mirrors, Remote
@@ -76,6 +76,7 @@ class Pass(Work[Application]):
         """Of the tracked commit."""
         self.error = self.row.fetch_error
         self.held = ""
+        self.unreachable = False
         self.resolved: dict[str, Resolution] = {}
         self.postponed: frozenset[str] = frozenset()
         self.wanted_at = max(filter(None, (self.row.triggered_at, self.row.observed_at, self._appointment())))
@@ -219,15 +220,19 @@ class Pass(Work[Application]):
         self.wake(at - self.cluster.engine.skew)
 
     def _spares(self, target: Target, releases: Collection[str]) -> str:
-        records = (self.snapshot.stack(name).record for name in releases)
-        deployed_from = {record.note("commit") for record in records if record} - {"", target.commit}
-        back = target.intent.goes_back
-        for commit in deployed_from:
-            with suppress(GitError):
-                back = back or self.runtime.mirrors.is_ancestor(self.remote, target.commit, commit)
-        if back:
+        records = filter(None, (self.snapshot.stack(name).record for name in releases))
+        if target.intent.goes_back or any(self._may_precede(target.commit, record) for record in records):
             return "going back to an older commit never deletes a release"
         return f"{self.row.name} is suspended" if self.suspensions else ""
+
+    def _may_precede(self, commit: str, record: Record) -> bool:
+        if (deployed := record.note("commit")) in ("", commit):
+            return False
+        with self.mirror_with(commit) as mirrors:
+            with suppress(GitError):
+                return mirrors.is_ancestor(self.remote, commit, deployed)
+            # The deployed commit was pushed away before this mirror saw it. One that was made since is not older.
+            return mirrors.describe(self.remote, commit).at <= record.created_at
 
     def _appointment(self) -> datetime | None:
         wake_at = datetime.fromisoformat(self.memo["wake_at"]) if "wake_at" in self.memo else None

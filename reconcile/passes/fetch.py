@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import datetime
 from functools import cache, partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from django.utils import timezone
 
 from reconcile import schedule
 from reconcile.models import Application, AppSet, Operation, Repository
+from reconcile.passes import dependencies, set_first
 from reconcile.passes.holds import FIRST_RETRY
 from reconcile.passes.renders import inputs_unchanged
 from reconcile.passes.runtime import runtime
@@ -30,6 +32,7 @@ def fetch(turn: Turn[Repository]) -> None:
     repository, shared = turn.row, runtime()
     followers = Application.objects.filter(repository=repository)
     remote = Remote(repository.url, repository.credentials or None)
+    unfetched = _unfetched(followers)
     intervals = dict(followers.order_by().values_list("revision").annotate(Min("interval")))
     try:
         outcomes, failures = shared.mirrors.fetch(remote, intervals) if intervals else {}, 0
@@ -37,54 +40,58 @@ def fetch(turn: Turn[Repository]) -> None:
         outcomes, failures = dict.fromkeys(intervals, error), repository.failures + 1
     if shared.stopping.is_set():
         return
+    interval = min(intervals.values(), default=shared.options.reconcile_interval)
+    due_at = timezone.now() + (schedule.backoff(FIRST_RETRY, failures) if failures else interval)
+    app_set_commit = None if failures else set_first.app_set_commit(remote)
+    if app_set_commit and set_first.must_wait(repository, remote, app_set_commit):
+        with transaction.atomic():
+            turn.finish(due_at, failures=0, memo=repository.memo)
+            schedule.trigger(AppSet.objects.all())
+        return
     asked = Operation.objects.filter(state=Operation.State.REQUESTED, application__repository=repository)
-    urgent, routine = _announce(turn, remote, followers, outcomes, asked)
+    urgent, routine = _to_wake(remote, followers, outcomes)
+    with transaction.atomic():
+        turn.renew()
+        # An entry that changed during the fetch may be of a newer commit. The change has asked for another fetch.
+        followers = followers.exclude(name__in=[name for name, _ in _unfetched(followers) - unfetched])
+        _save(followers, outcomes, turn.started_at)
+        urgent.update(asked.values_list("application", flat=True))
+        schedule.trigger(followers.filter(name__in=urgent), urgent=True)
+        schedule.trigger(followers.filter(name__in=routine))
     if 0 < len(urgent) < FEW:
         shared.stopping.wait(HEAD_START_SECONDS)
     _carry_forward(remote, followers, outcomes, urgent | routine)
-    interval = min(intervals.values(), default=shared.options.reconcile_interval)
-    due_at = timezone.now() + (schedule.backoff(FIRST_RETRY, failures) if failures else interval)
     # A request that came as this fetch began is owed one of its own.
     owed = asked.filter(kind__in=NEED_A_FETCH, requested_at__gt=turn.started_at).exists()
     with transaction.atomic():
-        turn.finish(timezone.now() if owed else due_at, failures=failures)
-        location = shared.options.app_set
-        if remote.url == location.repository and isinstance(commit := outcomes.get(location.revision), str):
-            schedule.trigger(AppSet.objects.filter(error="", holder="").exclude(revision=commit))
+        turn.finish(timezone.now() if owed else due_at, failures=failures, memo=repository.memo)
+        if app_set_commit:
+            schedule.trigger(AppSet.objects.filter(error="", holder="").exclude(revision=app_set_commit))
 
 
-def _announce(
-    turn: Turn[Repository],
-    remote: Remote,
-    followers: QuerySet[Application],
-    outcomes: Outcomes,
-    asked: QuerySet[Operation],
-) -> tuple[set[str], set[str]]:
-    """Save what each revision resolved to, and return who was woken urgently, and who else.
+def _unfetched(followers: QuerySet[Application]) -> set[tuple[str, str]]:
+    return set(followers.filter(fetched_at=None).values_list("name", "spec_digest"))
 
-    Applications whose files changed, or that a person waits for, go first.
-    """
-    changed, urgent, routine = cache(partial(_changed, remote)), [], []
+
+def _to_wake(remote: Remote, followers: QuerySet[Application], outcomes: Outcomes) -> tuple[set[str], set[str]]:
+    """The applications whose files changed, which go first, and those with other news."""
+    changed, urgent, routine = cache(partial(_changed, remote)), set(), set()
     columns = ("name", "revision", "commit", "fetch_error", "fetched_at", "inputs")
     for name, revision, commit, error, fetched_at, inputs in followers.values_list(*columns):
         if (outcome := outcomes.get(revision)) is None:
             continue
         moved = isinstance(outcome, str) and outcome != commit
         if moved and commit and not changed(commit, outcome).isdisjoint(inputs):
-            urgent.append(name)
+            urgent.add(name)
         elif fetched_at is None or error != ("" if isinstance(outcome, str) else str(outcome)):
-            routine.append(name)
-    with transaction.atomic():
-        turn.renew()
-        for revision, outcome in outcomes.items():
-            result = (
-                {"fetch_error": "", "commit": outcome} if isinstance(outcome, str) else {"fetch_error": str(outcome)}
-            )
-            followers.filter(revision=revision).update(fetched_at=turn.started_at, **result)
-        urgent += asked.values_list("application", flat=True)
-        schedule.trigger(followers.filter(name__in=urgent), urgent=True)
-        schedule.trigger(followers.filter(name__in=routine))
-    return set(urgent), set(routine)
+            routine.add(name)
+    return urgent, routine
+
+
+def _save(followers: QuerySet[Application], outcomes: Outcomes, began: datetime) -> None:
+    for revision, outcome in outcomes.items():
+        result = {"fetch_error": "", "commit": outcome} if isinstance(outcome, str) else {"fetch_error": str(outcome)}
+        followers.filter(revision=revision).update(fetched_at=began, **result)
 
 
 def _carry_forward(remote: Remote, followers: QuerySet[Application], outcomes: Outcomes, woken: set[str]) -> None:
@@ -109,6 +116,8 @@ def _carry_forward(remote: Remote, followers: QuerySet[Application], outcomes: O
             for old, names in unaffected.items():
                 _move_on(behind.filter(name__in=names), old, commit)
             schedule.trigger(behind)
+            if unaffected:
+                dependencies.wake_those_done_waiting(Application.objects.all())
 
 
 def _move_on(rows: QuerySet[Application], old: str, new: str) -> None:

@@ -5,11 +5,10 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from reconcile import schedule
-from reconcile.models import Application
+from reconcile.passes import dependencies
 from reconcile.passes.context import Pass
 from reconcile.plan.application import Plan
 from reconcile.plan.steps import Batch
-from reconcile.status import Status
 
 FIRST_RETRY = timedelta(seconds=10)
 FREE_CORRECTIONS = 3
@@ -23,13 +22,6 @@ def may_act(run: Pass) -> bool:
 
 def reason_to_wait(run: Pass, plan: Plan) -> str:
     return plan.needs_a_person or _unready_dependencies(run)
-
-
-def is_ready(status: Status, commit: str) -> bool:
-    """Whether applications that depend on this one may go ahead."""
-    sync = status["sync"]
-    current = sync["state"] == "synced" and sync.get("revision") == commit
-    return current and status["health"]["state"] == "healthy" and "error" not in status and "runningSync" not in status
 
 
 def note_failure(run: Pass, error: str) -> None:
@@ -79,9 +71,6 @@ def postpone_corrections(run: Pass) -> None:
 
 
 def _unready_dependencies(run: Pass) -> str:
-    if not run.application.depends_on:
-        return ""
-    rows = Application.objects.filter(name__in=run.application.depends_on).values_list("name", "status", "commit")
-    ready = {name for name, status, commit in rows if is_ready(status, commit)}
-    unready = [name for name in run.application.depends_on if name not in ready]
+    if unready := dependencies.unready(run.application.depends_on):
+        run.memo[dependencies.WAITS_FOR] = list(run.application.depends_on)
     return f"waiting for {', '.join(unready)} to be synced and healthy" if unready else ""

@@ -27,6 +27,7 @@ class Report:
     releases: list[shapes.ReleaseStatus]
     diff: shapes.Diff
     history: list[shapes.ReleaseHistory]
+    observed: bool = True
 
 
 def planned(run: Pass, plan: Plan) -> Report:
@@ -76,9 +77,8 @@ def unplanned(run: Pass, *, observed: bool) -> Report:
     status = _status(run, sync, list(releases.values()), observed=observed)
     if drift := run.row.status.get("drift"):
         status["drift"] = drift if observed else {"state": "unknown", "services": 0}
-    return Report(
-        status, list(releases.values()), last.diff | {"refused": run.error} if run.error else last.diff, history
-    )
+    diff = last.diff | {"refused": run.error} if run.error else last.diff
+    return Report(status, list(releases.values()), diff, history, observed)
 
 
 def pending_deletions(run: Pass, plan: Plan) -> list[Leftover]:

@@ -1,6 +1,7 @@
 """Whose a stack is, and how it changes hands."""
 
-from tests.support.controller import application
+from devtools.proxy import Proxy
+from tests.support.controller import Controller, application
 from tests.support.manifests import container, idle, service, stack
 from tests.support.waiting import eventually
 
@@ -85,3 +86,23 @@ def test_two_controllers_leave_each_others_stacks_alone(controller, own_controll
     own_controller.settled(name)
     assert "has taken" in controller.refresh(name)["held"]
     assert len(swarm.records(name)) == 2
+
+
+def test_an_application_renamed_during_a_pass_leaves_no_lease(tmp_path, swarm, repository, name):
+    repository.commit({"stack.yml": stack(web=idle(user="1"))})
+    keys = {"compose": {"release": name}}
+    with Proxy(swarm.host) as proxy, Controller(tmp_path / "controller", proxy.host, name) as controller:
+        controller.declare(application("before", repository, **keys))
+        controller.settled("before")
+
+        def rename(request):
+            if request.startswith("POST /services/"):
+                proxy.before = lambda _: None
+                controller.declare(application("after", repository, **keys), without=["before"])
+
+        proxy.before = rename
+        repository.commit({"stack.yml": stack(web=idle(user="2"))})
+        controller.ask("before", "refresh")
+        eventually(lambda: container(swarm.services(name)["web"])["User"] == "2")
+        eventually(lambda: not controller.query("SELECT name FROM reconcile_lease"), timeout=10)
+        controller.settled("after")

@@ -1,6 +1,8 @@
 """Only what is provably ours is deleted, and only when nothing is in doubt."""
 
+import shutil
 import signal
+import time
 
 import pytest
 import yaml
@@ -297,3 +299,25 @@ def test_a_rollback_past_a_new_release_leaves_it_running_even_with_prune_first(c
     controller.settled(name, revision=commit)
     assert controller.do(name, "rollback")["state"] == "succeeded"
     assert list(swarm.services(f"{name}-b")) == ["web"]
+
+
+def test_going_back_deletes_no_release_when_the_mirror_lacks_the_newer_commit(own_controller, swarm, repository, name):
+    controller = own_controller
+    older = repository.commit(chart(WITH_DATA) | {"r.yaml": releases(f"{name}-a")})
+    repository.commit({"r.yaml": releases(f"{name}-a", f"{name}-b")})
+    controller.declare(application(name, repository, source={"releaseFile": "r.yaml"}, policy=EVERYTHING))
+    controller.start().settled(name)
+    repository.git("reset", "--hard", older)
+    assert any("older commit never deletes" in each for each in controller.refresh(name)["warnings"])
+
+    controller.stop()
+    shutil.rmtree(controller.data)
+    controller.start().declare()
+    controller.settled(name)
+    assert (list(swarm.services(f"{name}-b")), volumes(swarm, f"{name}-b")) == (["web"], [f"{name}-b_data"])
+
+    second = int(time.time())
+    eventually(lambda: time.time() > second + 1)
+    repository.commit({}, "Move on without b")
+    controller.refresh(name)
+    eventually(lambda: not swarm.records(f"{name}-b"))

@@ -3,6 +3,8 @@
 import shutil
 import signal
 
+import yaml
+
 from devtools.proxy import Proxy
 from tests.support.controller import Controller, application
 from tests.support.manifests import container, idle, service, stack
@@ -117,3 +119,28 @@ def test_a_network_and_a_secret_that_the_snapshot_missed_are_used_as_they_are(tm
         proxy.before = overtake
         assert controller.do(name, "sync")["state"] == "succeeded"
         assert len(swarm.networks(name)) == len(swarm.records(name)) == len(swarm.services(name)) == 1
+
+
+def test_a_commit_is_not_deployed_under_the_entry_that_it_replaces(own_controller, swarm, repository, name):
+    def commit(text, **env):
+        entry = application(name, repository, compose={"env": env})
+        return repository.commit({"stack.yml": text, "a.yml": yaml.safe_dump({"applications": [entry]})})
+
+    commit(stack(web=idle(environment={"MODE": "live"})))
+    own_controller.location = ["--appset-repo", repository.url, "--appset-revision", "main", "--appset-path", "a.yml"]
+    own_controller.flags += ["--appset-interval", "3m"]
+    own_controller.start()
+    eventually(lambda: own_controller.get("status")["appSet"].get("revision"))
+    own_controller.settled(name)
+    written = swarm.services(name)["web"]["Version"]
+
+    moved = commit(stack(web=idle(environment={"MODE": "${MODE:-test}"})), MODE="live")
+    own_controller.refresh(name)
+    eventually(lambda: own_controller.get("status")["appSet"].get("revision") == moved)
+    own_controller.refresh(name)
+    own_controller.settled(name, revision=moved)
+    assert swarm.services(name)["web"]["Version"] == written
+
+    broken = repository.commit({"stack.yml": stack(web=idle(user="2")), "a.yml": "applications: ["})
+    own_controller.refresh(name)
+    own_controller.settled(name, revision=broken)

@@ -194,3 +194,53 @@ def test_a_hand_edit_does_not_turn_a_stuck_rollout_into_a_success(controller, sw
     swarm.docker("service", "update", "-d", "--label-add", "by=hand", f"{name}_web")
     assert "no suitable node" in controller.outcome(name, operation)["error"]
     assert "by" in swarm.services(name)["web"]["Spec"]["Labels"]
+
+
+def test_a_revert_by_hand_does_not_turn_a_stuck_rollout_into_a_success(controller, swarm, name, deploy):
+    deploy(stack(web=service(user="1")), policy={"automated": False, "timeout": "15s"})
+    assert controller.do(name, "sync")["state"] == "succeeded"
+    deploy(stack(web=service(user="2", deploy=NOWHERE)))
+    operation = controller.ask(name, "sync")
+    controller.until(name, lambda status: "no suitable node" in status["health"].get("message", ""))
+    undo = ("--user", "1", "--constraint-rm", *NOWHERE["placement"]["constraints"])
+    swarm.docker("service", "update", "-d", *undo, f"{name}_web")
+    outcome = controller.outcome(name, operation)["state"]
+    record = swarm.records(name)[-1]["Spec"]["Labels"]["com.swarmcli.status"]
+    assert (container(swarm.services(name)["web"])["User"], outcome, record) == ("1", "failed", "failed")
+    controller.ask(name, "sync", retry=True)
+    eventually(lambda: container(swarm.services(name)["web"])["User"] == "2")
+
+
+def test_a_rejected_spec_is_not_pushed_again_when_a_sibling_gets_a_secret(controller, swarm, name, deploy):
+    deploy(stack(web=guarded(), other=idle()))
+    controller.settled(name)
+    bad = guarded(command=["false"])
+    deploy(stack(web=bad, other=idle()))
+    eventually(lambda: "sync-failed" in controller.events(name))
+    started = eventually(
+        lambda: (found := swarm.services(name)["web"]["UpdateStatus"])["State"] == "rollback_completed" and found
+    )
+    top = {"secrets": {"key": {"file": "key.txt"}}}
+    deploy(stack(top, web=bad, other=idle(secrets=["key"])), {"key.txt": "a-long-password"})
+    eventually(lambda: controller.events(name).count("sync-failed") == 2)
+    assert swarm.services(name)["web"]["UpdateStatus"]["StartedAt"] == started["StartedAt"]
+
+
+def test_a_dependant_waits_when_one_app_set_changes_both_entries(controller, swarm, repository, name):
+    placed = {"placement": {"constraints": ["node.role == ${ROLE}"]}}
+    repository.commit({"db.yml": stack(db=service(deploy=placed)), "stack.yml": stack(web=idle(user="${WHO}"))})
+
+    def declare(role, who):
+        controller.declare(
+            application(f"{name}-db", repository, files=["db.yml"], compose={"env": {"ROLE": role}}),
+            application(name, repository, compose={"env": {"WHO": who}}, dependsOn=[f"{name}-db"]),
+        )
+
+    declare("manager", "1")
+    controller.settled(name)
+    declare("worker", "2")
+    controller.until(f"{name}-db", lambda status: "no suitable node" in status["health"].get("message", ""))
+    controller.refresh(name)
+    assert container(swarm.services(name)["web"])["User"] == "1"
+    declare("manager", "2")
+    eventually(lambda: container(swarm.services(name)["web"])["User"] == "2")
