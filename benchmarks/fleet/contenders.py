@@ -1,4 +1,4 @@
-"""The two ways to keep the fleet deployed."""
+"""The two ways to keep the fleet deployed, and the least that the Engine needs to install it."""
 
 import os
 import re
@@ -13,10 +13,19 @@ from typing import Any
 import httpx
 
 from benchmarks.fleet.workload import Fleet, commit, git
+from reconcile.swarm.engine import Engine
+from seams.swarms import Endpoint
 
 SECRET = "a-secret-for-the-benchmark"
+COMMAND = str(Path(sys.executable).with_name("swarmcli-cd"))
 AT_ONCE = 4
-PATIENCE = 1800
+PATIENCE = 600
+
+
+def seconds(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
 
 
 def until(condition: Callable[[], object], pause: float = 0.02) -> None:
@@ -25,6 +34,22 @@ def until(condition: Callable[[], object], pause: float = 0.02) -> None:
         if time.monotonic() > deadline:
             raise TimeoutError
         time.sleep(pause)
+
+
+def create_directly(host: str, stacks: int) -> None:
+    """The fleet's objects from ready-made requests, with nothing read and no record."""
+    engine = Engine(Endpoint(host))
+
+    def create(number: int) -> None:
+        network = engine.call("POST", "/networks/create", {"Name": f"inner{number}", "Driver": "overlay"})["Id"]
+        engine.call("POST", "/configs/create", {"Name": f"site{number}", "Data": "c2l0ZQ=="})
+        for key, replicas in (("web", 2), ("worker", 1), ("cache", 1)):
+            template = {"ContainerSpec": {"Image": "tiny:1"}, "Networks": [{"Target": network}]}
+            spec = {"Name": f"{key}{number}", "TaskTemplate": template, "Mode": {"Replicated": {"Replicas": replicas}}}
+            engine.call("POST", "/services/create", spec)
+
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        list(pool.map(create, range(stacks)))
 
 
 class Baseline:
@@ -53,24 +78,24 @@ class Controller:
 
     def __init__(self, folder: Path, fleet: Fleet, environment: dict[str, str]) -> None:
         self.folder, self.fleet, self.app_set = folder, fleet, folder / "app-set"
+        self.log = folder / "log"
         commit(self.app_set, {"applications.yaml": "applications: []\n"})
         flags = {"LISTEN": "127.0.0.1:0", "ADMIN_TOKEN": SECRET, "WEBHOOK_SECRET": SECRET, "APPSET_REPO": self.app_set}
         flags |= {"APPSET_REVISION": "main", "APPSET_PATH": "applications.yaml"}
-        self.environment = {"PATH": os.environ["PATH"], "PYTHONPYCACHEPREFIX": str(folder / "bytecode"), **environment}
+        self.environment = {"PATH": os.environ["PATH"], **environment}
         self.environment |= {f"SWARMCLI_CD_{name}": str(value) for name, value in flags.items()}
         self.http = httpx.Client(headers={"Authorization": f"Bearer {SECRET}"}, trust_env=False, timeout=PATIENCE)
         self.processes: list[subprocess.Popen[bytes]] = []
 
     def start(self, host: str) -> None:
-        workers, log = self.fleet.shape.workers, self.folder / "log"
+        workers, log = self.fleet.shape.workers, self.log
         with log.open("wb") as output:
             for index, role in enumerate(["web", "beat", *["worker"] * workers] if workers else ["controller"]):
                 environment = self.environment | {
                     "DOCKER_HOST": host,
                     "SWARMCLI_CD_DATA": str(self.folder / f"data{index}"),
                 }
-                command = [str(Path(sys.executable).with_name("swarmcli-cd")), role]
-                self.processes.append(subprocess.Popen(command, env=environment, stderr=output))
+                self.processes.append(subprocess.Popen([COMMAND, role], env=environment, stderr=output))
         until(lambda: "msg=listening" in log.read_text() or any(each.poll() is not None for each in self.processes))
         if not (address := re.search(r"msg=listening addr=(\S+)", log.read_text())):
             raise RuntimeError(log.read_text())

@@ -2,14 +2,15 @@
 
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks.fleet.contenders import Baseline, Controller, until
+from benchmarks.fleet.contenders import Baseline, Controller, create_directly, seconds, until
 from benchmarks.fleet.workload import Fleet, Shape, commit
 from devtools.proxy import Proxy
 from devtools.sandbox import Sandbox
@@ -26,12 +27,6 @@ class Figure:
     ours: float
     unit: str
     baseline: float | None = None
-
-
-def seconds(action: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
 
 
 @contextmanager
@@ -56,50 +51,60 @@ def _servers(shape: Shape) -> Iterator[dict[str, str]]:
         yield {f"SWARMCLI_CD_{name}": value for name, value in settings.items()}
 
 
-def measure(shape: Shape, idle_seconds: int, soak_seconds: int) -> Iterator[Figure]:
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        fleet = Fleet(folder, shape)
+@contextmanager
+def installed(shape: Shape) -> Iterator[tuple[Controller, Sandbox, float]]:
+    """A new controller that has installed a new fleet on a new swarm, and how long that took."""
+    with tempfile.TemporaryDirectory() as folder, drained_swarm() as swarm, _servers(shape) as environment:
+        controller = Controller(Path(folder), Fleet(Path(folder), shape), environment)
+        try:
+            controller.start(swarm.host)
+            yield controller, swarm, _install(controller, controller.fleet)
+        finally:
+            controller.stop()
+
+
+def measure(shape: Shape, installs: int, idle_seconds: int, soak_seconds: int) -> Iterator[Figure]:
+    """The contenders take turns at installing, and the other measures follow the last round."""
+    ours, theirs, floors = [], [], []
+    for rounds_left in reversed(range(installs)):
         with drained_swarm() as swarm:
-            install, check, by_hand = _baseline(Baseline(folder, fleet, swarm.host), fleet)
-        with drained_swarm() as swarm, _servers(shape) as environment:
-            controller = Controller(folder, fleet, environment)
-            try:
-                controller.start(swarm.host)
-                yield Figure("install all", _install(controller, fleet), "s", install)
-                for _ in range(shape.revisions - 1):
-                    _check(controller, fleet, fleet.names)
-                yield Figure(
-                    "check all, none changed", median(_check(controller, fleet, []) for _ in range(CHECKS)), "s", check
-                )
-                sample = fleet.names[:: max(1, shape.stacks // EDITS)][:EDITS]
-                yield Figure(
-                    "webhook to update",
-                    median(_push(controller, swarm, name) for name in sample) * 1000,
-                    "ms",
-                    by_hand * 1000,
-                )
-                yield Figure(
-                    "hand edit to correction",
-                    median(_edit(swarm, name) for name in sample) * 1000,
-                    "ms",
-                    by_hand * 1000,
-                )
+            floors.append(seconds(partial(create_directly, swarm.host, shape.stacks)))
+        with tempfile.TemporaryDirectory() as folder, drained_swarm() as swarm:
+            baseline = Baseline(Path(folder), Fleet(Path(folder), shape), swarm.host)
+            theirs.append(seconds(partial(baseline.deploy, baseline.fleet.names)))
+            check, by_hand = (0.0, 0.0) if rounds_left else _redeploy(baseline)
+        with installed(shape) as (controller, swarm, took):
+            ours.append(took)
+            if not rounds_left:
+                yield Figure("install all", median(ours), "s", median(theirs))
+                yield Figure("install, the Engine alone", median(floors), "s")
+                yield from _changes(controller, swarm, check, by_hand)
                 yield from _idle(controller, idle_seconds)
                 yield from _soak(controller, swarm, soak_seconds)
                 yield from _restart(controller, swarm)
-            finally:
-                controller.stop()
 
 
-def _baseline(baseline: Baseline, fleet: Fleet) -> tuple[float, float, float]:
+def _redeploy(baseline: Baseline) -> tuple[float, float]:
+    """The seconds for all stacks when none has changed, and for one that has."""
+    fleet = baseline.fleet
+
     def after_commit(changed: list[str]) -> float:
         fleet.change(changed)
         return seconds(lambda: baseline.deploy(changed or fleet.names))
 
-    install = seconds(lambda: baseline.deploy(fleet.names))
     checks = [after_commit([]) for _ in range(3 if len(fleet.names) <= 200 else 1)]
-    return install, median(checks), median(after_commit([name]) for name in fleet.names[:EDITS])
+    return median(checks), median(after_commit([name]) for name in fleet.names[:EDITS])
+
+
+def _changes(controller: Controller, swarm: Sandbox, check: float, by_hand: float) -> Iterator[Figure]:
+    fleet = controller.fleet
+    for _ in range(fleet.shape.revisions - 1):
+        _check(controller, fleet, fleet.names)
+    yield Figure("check all, none changed", median(_check(controller, fleet, []) for _ in range(CHECKS)), "s", check)
+    sample = fleet.names[:: max(1, len(fleet.names) // EDITS)][:EDITS]
+    pushes = median(_push(controller, swarm, name) for name in sample)
+    yield Figure("webhook to update", pushes * 1000, "ms", by_hand * 1000)
+    yield Figure("hand edit to correction", median(_edit(swarm, name) for name in sample) * 1000, "ms", by_hand * 1000)
 
 
 def _install(controller: Controller, fleet: Fleet) -> float:
@@ -171,8 +176,13 @@ def _restart(controller: Controller, swarm: Sandbox) -> Iterator[Figure]:
         started = seconds(lambda: controller.start(proxy.host))
         yield Figure("start to first answer", started, "s")
         yield Figure("start to all checked", started + seconds(lambda: controller.await_sync(commits)), "s")
+        yield Figure("Engine calls until then", len(proxy.requests), "")
         proxy.requests.clear()
         _check(controller, controller.fleet, [])
         yield Figure("Engine calls in a check", len(proxy.requests), "")
         yield Figure("Engine writes in a check", sum(not each.startswith("GET") for each in proxy.requests), "")
+        proxy.requests.clear()
+        _push(controller, swarm, controller.fleet.names[0])
+        yield Figure("Engine calls in a push", len(proxy.requests), "")
+        yield Figure("Engine writes in a push", sum(not each.startswith("GET") for each in proxy.requests), "")
         controller.stop()
