@@ -43,6 +43,8 @@ def prepare() -> None:
     with transaction.atomic():
         if settings.EMBEDDED:
             schedule.void_claims()
+        else:
+            schedule.resend_claimed()
         app_set.prepare()
         schedule.trigger(AppSet.objects.all())
         turn = schedule.Turn.take(AppSet, AppSet.NAME) if is_static else None

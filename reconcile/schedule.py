@@ -105,6 +105,12 @@ def unclaim(model: type[Scheduled], names: list[str]) -> None:
         claimed.update(queued_until=timezone.now() + RETRY)
 
 
+def resend_claimed() -> None:
+    """At a worker's start, since the one that it replaces may have stopped with messages in hand."""
+    for model in ROUTES:
+        model._default_manager.filter(queued_until__isnull=False).update(queued_until=None)
+
+
 def void_claims() -> None:
     """Start afresh, when no other process can be working and the broker is new."""
     for model in ROUTES:

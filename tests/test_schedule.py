@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from reconcile import schedule
 from reconcile.models import Application, Lease, Operation, Repository
-from reconcile.passes import operations
+from reconcile.passes import operations, watch
 from reconcile.passes.context import Pass
 from reconcile.schedule import Turn, TurnLostError
 from tests.support.controller import application
@@ -38,6 +38,23 @@ def test_a_second_beat_sends_nothing_until_the_claim_expires(rows, django_captur
     assert (tick(), tick()) == (["a"], [])
     rows.update(queued_until=timezone.now() - HOUR)
     assert tick() == ["a"]
+
+
+def test_a_new_worker_is_sent_what_its_predecessor_took_with_it(rows, django_capture_on_commit_callbacks):
+    schedule.send_due(rows)
+    schedule.resend_claimed()
+    assert messages(django_capture_on_commit_callbacks, lambda: schedule.send_due(rows)) == ["a"]
+
+
+def test_an_event_from_another_workers_write_causes_no_pass_and_a_later_one_does(monkeypatch):
+    monkeypatch.setattr(schedule, "close_old_connections", lambda: None)
+    now = timezone.now()
+    row = Application.objects.filter(name=observed("shop").name)
+    row.update(observed_at=now, due_at=now + HOUR, fingerprints={"shop": ""})
+    watch._edited("", "shop_web", now + timedelta(milliseconds=20))
+    assert not row.get().urgent
+    watch._edited("", "shop_web", now + timedelta(seconds=1))
+    assert row.get().urgent
 
 
 def test_a_doubled_message_finds_nothing_to_do(rows):

@@ -21,7 +21,7 @@ from reconcile.records import Owner
 from reconcile.schedule import Turn, TurnLostError
 from reconcile.status import Node
 from reconcile.swarm.engine import RefusedError, UnreachableError
-from reconcile.swarm.events import Listener
+from reconcile.swarm.events import ECHO, Listener
 
 SLOWEST = timedelta(seconds=8)
 """With a pass to follow, this keeps health current within 15 seconds."""
@@ -113,10 +113,15 @@ def _listen(work: Work[Swarm]) -> None:
         listener.start()
 
 
-def _edited(swarm: str, service: str) -> None:
+def _edited(swarm: str, service: str, at: datetime) -> None:
+    """A write during or just after a pass is probably that pass's own, on another worker, so the watch decides."""
     if stacks := [service[: found.start()] for found in re.finditer("_", service) if found.start()]:
         with schedule.if_the_database_is_there():
-            schedule.trigger(Application.objects.filter(swarm=swarm, fingerprints__has_any_keys=stacks), urgent=True)
+            rows = Application.objects.filter(swarm=swarm, fingerprints__has_any_keys=stacks)
+            if (resting := rows.filter(holder="", observed_at__lt=at - ECHO)).exists():
+                schedule.trigger(resting, urgent=True)
+            else:
+                schedule.hasten_watch(swarm)
 
 
 def _stirred(swarm: str) -> None:

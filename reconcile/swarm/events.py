@@ -20,10 +20,14 @@ log = logging.getLogger(__name__)
 
 
 class Listener(threading.Thread):
-    """`edited` hears the name of a service that someone else wrote; `stirred` hears of any other activity."""
+    """`edited` hears which service another process wrote, and when; `stirred` hears of any other activity."""
 
     def __init__(
-        self, cluster: Cluster, edited: Callable[[str], None], stirred: Callable[[], None], stop: threading.Event
+        self,
+        cluster: Cluster,
+        edited: Callable[[str, datetime], None],
+        stirred: Callable[[], None],
+        stop: threading.Event,
     ) -> None:
         super().__init__(name="docker-events", daemon=True)
         self._cluster, self._edited, self._stirred, self._stopping = cluster, edited, stirred, stop
@@ -54,7 +58,7 @@ class Listener(threading.Thread):
             # Swarm follows a write with updates of its own. The watch, which a write hastens, sees any edit among them.
             written_at = self._cluster.written_at.get(name)
             if event["Action"] == "remove" or written_at is None or at > written_at + ECHO:
-                self._edited(name)
+                self._edited(name, at - self._cluster.engine.skew)
         elif (event["Type"] != "container" or NAMESPACE_LABEL in attributes) and at > self._stirred_at + ECHO:
             self._stirred_at = at
             self._stirred()
