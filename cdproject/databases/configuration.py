@@ -10,7 +10,8 @@ from accounts.credentials import read_credential
 from cdproject.server_urls import read_url
 
 SQLITE = {
-    "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+    # Each thread has a cache of its own, 2 MB by default, which any other thread's write empties.
+    "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA cache_size=-256",
     # A transaction that starts as a reader fails at once, whatever the timeout, when it comes to write.
     "transaction_mode": "IMMEDIATE",
     "timeout": 30,
