@@ -190,7 +190,7 @@ class Turn(Generic[Row]):
         return True
 
     def finish(self, due_at: datetime, **changes: object) -> bool:
-        """Save the changes and end the turn. False if the row is gone or the turn was lost."""
+        """Save the changes, which are plain values, and end the turn. False if the row is gone or the turn was lost."""
         model, name, holder = type(self.row), self.row.name, self.row.holder
         if self._leases:
             sql.delete(Lease, "holder = %s", holder)

@@ -66,5 +66,7 @@ def _record(turn: schedule.Turn[Outbox], message: Message, error: str) -> None:
             turn.finish(now + schedule.backoff(FIRST_RETRY, failures), attempted_at=now, error=error, failures=failures)
             return
         message.delete()
-        turn.finish(now, attempted_at=now, error=error, failures=0, dropped=F("dropped") + int(given_up))
-        schedule.send_due(Outbox.objects.filter(name=turn.row.name))
+        row = Outbox.objects.filter(name=turn.row.name)
+        if turn.finish(now, attempted_at=now, error=error, failures=0) and given_up:
+            row.update(dropped=F("dropped") + 1)
+        schedule.send_due(row)
