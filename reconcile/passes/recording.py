@@ -9,11 +9,7 @@ from django.utils import timezone
 from notify.publish import publish
 from reconcile import schedule, sql
 from reconcile.models import Application, Detail, Operation
-from reconcile.passes import (
-    announcements,
-    dependencies,
-    holds,
-)
+from reconcile.passes import announcements, dependencies, holds
 from reconcile.passes.context import Pass, unfinished_operations
 from reconcile.passes.report import Report
 from reconcile.records import digest_of

@@ -110,9 +110,7 @@ class Plan:
         situation, application = self.situation, self.situation.application
         refusals = [plan.claim.reason for plan in self.releases if plan.claim.kind == "refused"]
         refusals += self._misconfigured()
-        if application.is_self and [plan.name for plan in self.releases] != [
-            guards.controller_stack(situation.snapshot)
-        ]:
+        if application.is_self and self.releases[0].name != guards.controller_stack(situation.snapshot):
             # The guards would only ask for an `allow` that the right stack does not need.
             return refusals
         refusals += feasibility.refusals(self.releases, situation.snapshot)

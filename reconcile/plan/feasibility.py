@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from ipaddress import ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_network
 
 from reconcile.desired import Json, Network
 from reconcile.observed import (
@@ -108,14 +108,7 @@ def changed_content(kind: str, name: str) -> str:
 def _network_changes(network: Network, existing: LiveObject) -> list[str]:
     wanted, live = network.spec, existing.spec
     options, live_options = wanted.get("Options") or {}, live.get("Options") or {}
-    subnets, live_subnets = (
-        {
-            ip_network(each["Subnet"], strict=False)
-            for each in (spec.get("IPAM") or {}).get("Config") or ()
-            if each.get("Subnet")
-        }
-        for spec in (wanted, live)
-    )
+    subnets, live_subnets = _subnets(wanted), _subnets(live)
     # Until Swarm has allocated a network, the Engine shows neither its driver nor the driver's options.
     allocated = bool(live.get("Driver"))
     # The Engine adds options and a subnet of its own, so only what a manifest can have asked for is compared.
@@ -127,6 +120,12 @@ def _network_changes(network: Network, existing: LiveObject) -> list[str]:
         "subnet": bool(live_subnets and subnets - live_subnets),
     }
     return [name for name, changed in differs.items() if changed]
+
+
+def _subnets(network: Json) -> set[IPv4Network | IPv6Network]:
+    """Parsed, since Engine 29 gives a subnet back in its own spelling."""
+    pools = (network.get("IPAM") or {}).get("Config") or ()
+    return {ip_network(pool["Subnet"], strict=False) for pool in pools if pool.get("Subnet")}
 
 
 def _volumes(plan: ReleasePlan) -> Iterator[str]:
