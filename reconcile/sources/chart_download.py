@@ -117,7 +117,8 @@ def _login(host: str) -> tuple[str, str] | None:
         raise ChartRepositoryError(f"{CHART_LOGINS}: cannot read {path}: {error.strerror}") from None
     except (netrc.NetrcParseError, UnicodeError):
         # The parser's own text quotes the file.
-        raise ChartRepositoryError(f"{path} must have lines of: machine HOST login USER password PASSWORD") from None
+        form = "UTF-8 with no byte order mark, in lines of: machine HOST login USER password PASSWORD"
+        raise ChartRepositoryError(f"{path} must be {form}") from None
     found = (entry for name, entry in machines.items() if name.lower() == host != "default")
     return next(((user, password or "") for user, _, password in found), None)
 

@@ -205,7 +205,7 @@ def test_a_private_repository_gets_its_login_which_is_read_at_each_use(server, s
     repositories = start(fresh_seconds=0)
     logins.write_text("machine 127.0.0.1 login ci password old")
     assert "401; check the repository's address, and the login for 127.0.0.1" in refusal(repositories, server)
-    logins.write_text("machine 127.0.0.1 login ci password hunter2")
+    logins.write_text("machine 127.0.0.1\r\n  login ci \r\n  password hunter2\r\n")
     assert fetch(repositories, server) == b"one"
 
 
@@ -221,5 +221,7 @@ def test_a_login_follows_no_redirect_to_another_host(server, start, logins, auth
 
 def test_a_faulty_file_of_logins_is_named_and_never_quoted(server, start, logins):
     assert "SWARMCLI_CD_CHART_NETRC_FILE: cannot read" in refusal(start(), server)
-    logins.write_text("ci:hunter2")
-    assert refusal(start(), server) == f"{logins} must have lines of: machine HOST login USER password PASSWORD"
+    for text in ("ci:hunter2", "\ufeffmachine 127.0.0.1 login ci password hunter2"):
+        logins.write_text(text)
+        assert (said := refusal(start(), server)).startswith(f"{logins} must be UTF-8 with no byte order mark")
+        assert "hunter2" not in said
