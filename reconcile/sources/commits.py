@@ -85,11 +85,11 @@ class GitEntry(NamedTuple):
         return {name: GitEntry(self.store, prefix + name, *listed) for name, listed in self.listing().items()}
 
     def content(self) -> bytes | None:
-        return self.store.objects.parsed(self.store.folder, self.id, bytes)
+        return self.store.objects.parsed(self.store.folder, self.id, bytes, self.path)
 
     def listing(self) -> dict[str, tuple[int, str]]:
         tree = self._submodule_tree() if self.mode == SUBMODULE else self.id
-        listing = self.store.objects.parsed(self.store.folder, tree, _parse_tree, _TREE_GROWTH)
+        listing = self.store.objects.parsed(self.store.folder, tree, _parse_tree, self.path, _TREE_GROWTH)
         if listing is None:
             raise too_large(f"the list of files in {self.path or 'the repository'}")
         return listing

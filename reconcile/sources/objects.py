@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 DAMAGE_MARK = "damaged"
 MOST_IDLE_READERS = 8
+MOST_VERSIONS = 4
 _CACHE_BYTES = 32 * limits.MIB
 _ENTRY_BYTES = 400
 _HEADER = re.compile(rb"([0-9a-f]{40}) (\w+) (\d+)\n")
@@ -43,13 +44,19 @@ class Objects:
         self._idle: list[tuple[Path, Process]] = []
         self._cache: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
         self._cached_bytes = 0
+        self._versions: dict[Hashable, list[Hashable]] = {}
 
     def find(self, mirror: Path, name: str) -> GitObject | None:
         """The object that an id or a ref stands for now, if any."""
         return self._read(mirror, name, required=False)
 
-    def parsed(self, mirror: Path, object_id: str, parse: Callable[[bytes], T], growth: int = 1) -> T | None:
-        """An object that must be there, or None if it is too large. `growth` is how much parsing enlarges it."""
+    def parsed(
+        self, mirror: Path, object_id: str, parse: Callable[[bytes], T], path: str = "", growth: int = 1
+    ) -> T | None:
+        """An object that must be there, or None if it is too large. `growth` is how much parsing enlarges it.
+
+        Each commit brings new versions of its folders, so only the last few of each `path` are kept.
+        """
         key = (mirror, object_id, parse)
         with self._lock:
             if key in self._cache:
@@ -62,6 +69,7 @@ class Objects:
         with self._lock:
             if self._cache.setdefault(key, entry := (value, min(weight, _CACHE_BYTES // 2))) is entry:
                 self._cached_bytes += entry[1]
+                self._supersede((mirror, path, parse), key)
             while self._cached_bytes > _CACHE_BYTES:
                 self._cached_bytes -= self._cache.popitem(last=False)[1][1]
         return value
@@ -73,6 +81,14 @@ class Objects:
             self._idle = [reader for reader in self._idle if reader not in ended]
         for _, process in ended:
             self._git.end(process)
+
+    def _supersede(self, place: Hashable, key: Hashable) -> None:
+        if len(self._versions) > _CACHE_BYTES // _ENTRY_BYTES:
+            self._versions.clear()
+        versions = self._versions.setdefault(place, [])
+        versions.append(key)
+        if len(versions) > MOST_VERSIONS:
+            self._cached_bytes -= self._cache.pop(versions.pop(0), (None, 0))[1]
 
     def _read(self, mirror: Path, name: str, required: bool) -> GitObject | None:
         # The first reader may have been killed, or have outlived its mirror; a second failure is the mirror's.

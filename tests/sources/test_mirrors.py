@@ -10,7 +10,7 @@ import pytest
 
 from reconcile.sources import mirrors as mirrors_module
 from reconcile.sources.mirrors import Commit, GitError, Remote
-from reconcile.sources.objects import MOST_IDLE_READERS
+from reconcile.sources.objects import MOST_IDLE_READERS, MOST_VERSIONS
 from tests.support.git import Repository
 from tests.support.git_servers import HangingServer
 from tests.support.waiting import eventually
@@ -306,3 +306,13 @@ def test_a_hanging_fetch_delays_no_other_and_closing_ends_it(mirrors, infra, rem
         mirrors.close()
         assert all("shutting down" in str(fetch.exception(timeout=30)) for fetch in hanging)
         eventually(lambda: not server.waiting)
+
+
+def test_the_cache_does_not_grow_with_commits_and_old_ones_still_read(open_mirrors, infra, remote):
+    mirrors, sizes = open_mirrors(), []
+    commits = [infra.commit({"shop/stack.yml": f"version {number}"}) for number in range(2 * MOST_VERSIONS)]
+    mirrors.fetch(remote, ["main"])
+    for number, commit in [*enumerate(commits), (0, commits[0])]:
+        assert mirrors.files(remote, commit).read("shop/stack.yml").data == b"version %d" % number
+        sizes.append(len(mirrors._objects._cache))
+    assert max(sizes) == sizes[MOST_VERSIONS - 1]
