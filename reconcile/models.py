@@ -1,5 +1,6 @@
 """The schedule and the observations. Nothing here decides a write: the swarm is the record."""
 
+import hashlib
 from typing import ClassVar
 
 from django.db import models
@@ -41,6 +42,10 @@ class AppSet(Scheduled):
     loaded_at = models.DateTimeField(null=True)
     checked_at = models.DateTimeField(null=True, help_text="When the last attempt to load it began.")
     error = models.TextField(blank=True)
+
+    @staticmethod
+    def digest_of(file: bytes) -> str:
+        return hashlib.sha256(file).hexdigest()
 
     @property
     def stale(self) -> bool:

@@ -1,6 +1,5 @@
 """Loading the app set, and swapping it in whole."""
 
-import hashlib
 import logging
 from collections import defaultdict
 from pathlib import Path
@@ -50,7 +49,7 @@ def load(turn: Turn[AppSet]) -> str:
     loaded, wait = None, options.app_set_interval
     try:
         data, revision = _read(options.app_set)
-        digest = hashlib.sha256(data).hexdigest()
+        digest = AppSet.digest_of(data)
         if digest != row.digest:
             loaded = load_app_set(data, options.app_set.path + (revision and f"@{revision[:12]}"))
             changes |= {"digest": digest, "projects": [each.model_dump(mode="json") for each in loaded.projects]}

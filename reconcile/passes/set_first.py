@@ -1,6 +1,5 @@
 """A commit that changes the app set too is withheld until that has loaded, or it would deploy under the old entries."""
 
-import hashlib
 from contextlib import suppress
 from datetime import datetime
 
@@ -29,7 +28,7 @@ def must_wait(repository: Repository, remote: Remote, commit: str) -> bool:
     """Notes the wait in the memo. It lasts for one attempt at each version of the file, as that may be broken."""
     shared, memo = runtime(), repository.memo
     try:
-        digest = hashlib.sha256(shared.mirrors.files(remote, commit).read(shared.options.app_set.path).data).hexdigest()
+        digest = AppSet.digest_of(shared.mirrors.files(remote, commit).read(shared.options.app_set.path).data)
     except (FileError, GitError):
         digest = "unreadable"
     loaded, checked_at = AppSet.objects.values_list("digest", "checked_at").get()
