@@ -11,8 +11,8 @@ from django.utils import timezone
 from reconcile import schedule
 from reconcile.models import Application, AppSet, Repository, Swarm
 from reconcile.passes import app_set, application, fetch, service_logs, watch
-from reconcile.passes.runtime import runtime
-from reconcile.schedule import ROUTES, Row, Turn
+from reconcile.passes.runtime import StoppingError, runtime
+from reconcile.schedule import ROUTES, Row, Turn, TurnLostError
 
 OUTAGES = (InterfaceError, InternalError, OperationalError)
 """The database is away, or has ended our connection."""
@@ -28,6 +28,9 @@ def _scheduled(model: type[Row], work: Callable[[Turn[Row]], object]) -> None:
         try:
             if not runtime().stopping.is_set() and (turn := Turn.take(model, name)):
                 work(turn)
+        except (StoppingError, TurnLostError):
+            # A lost turn is handed back too, since its leases outlast an application that has left the app set.
+            pass
         except OUTAGES as error:
             log.error(
                 "the database failed a task", extra={"task": ROUTES[model].task, "for": name, "error": str(error)}

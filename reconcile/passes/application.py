@@ -38,13 +38,9 @@ log = logging.getLogger(__name__)
 
 def reconcile(turn: Turn[Application]) -> None:
     run = Pass(turn)
-    try:
-        findings = _attempt(run)
-        run.runtime.refuse_if_stopping()
-        recording.record(run, findings)
-    except (StoppingError, TurnLostError):
-        # Its leases outlast an application that has left the app set.
-        turn.abandon()
+    findings = _attempt(run)
+    run.runtime.refuse_if_stopping()
+    recording.record(run, findings)
 
 
 def _attempt(run: Pass) -> Report:

@@ -14,11 +14,10 @@ from reconcile import schedule
 from reconcile.models import Application, AppSet, Swarm
 from reconcile.observed import LiveNode
 from reconcile.passes import removal
-from reconcile.passes.runtime import StoppingError
 from reconcile.passes.work import SHORTLY, Work
 from reconcile.plan import prune
 from reconcile.records import Owner
-from reconcile.schedule import Turn, TurnLostError
+from reconcile.schedule import Turn
 from reconcile.status import Node
 from reconcile.swarm.engine import RefusedError, UnreachableError
 from reconcile.swarm.events import ECHO, Listener
@@ -45,8 +44,6 @@ def watch(turn: Turn[Swarm]) -> None:
         _wake_changed(work, [(name, fingerprints) for name, fingerprints, _ in seen])
         changes["nodes"] = [_node(node) for node in work.snapshot.nodes.values()]
         changes |= _sweep(work, {name for name, _, _ in seen}, {each for _, _, names in seen for each in names or ()})
-    except (StoppingError, TurnLostError):
-        return
     except (UnreachableError, RefusedError) as error:
         changes["error"], cost = str(error), SHORTLY
         if not row.error:
